@@ -1,0 +1,1 @@
+"""The durable log between sources and workers: SQLite on one machine, Kafka on many."""

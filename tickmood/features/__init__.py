@@ -1,0 +1,1 @@
+"""Pure functions from bars and scores to features and labels."""

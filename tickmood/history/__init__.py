@@ -1,0 +1,1 @@
+"""Readers for users' files, price downloads and public data sets."""

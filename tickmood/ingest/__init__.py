@@ -1,0 +1,1 @@
+"""Live sources, the simulator and screening."""

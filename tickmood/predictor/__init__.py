@@ -1,0 +1,1 @@
+"""Trend models, walk-forward backtests, forecasts and their reports."""

@@ -1,0 +1,1 @@
+"""Text in, probabilities out: cleaning, the RNN, its training and speeches."""

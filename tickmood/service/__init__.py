@@ -1,0 +1,1 @@
+"""The workers, and the operations that join the parts."""

@@ -1,0 +1,1 @@
+"""Delta tables of parquet, the catalog and the shelf of models."""
