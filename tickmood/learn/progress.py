@@ -1,0 +1,32 @@
+"""A progress bar on standard error, for long work."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import Progress, TimeElapsedColumn
+
+
+@contextmanager
+def progress_bar(title: str | None) -> Iterator[Callable[[float, str], None]]:
+    """Yield `show(fraction done, note)`. With no title nothing is drawn.
+
+    Where standard error is not a terminal, each new note is printed as a line.
+    """
+    if title is None:
+        yield lambda done, note: None
+        return
+    console = Console(stderr=True, markup=False, highlight=False)
+    columns = (*Progress.get_default_columns(), TimeElapsedColumn())
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
+        task = bar.add_task(title, total=1.0)
+        last_note = ""
+
+        def show(done: float, note: str) -> None:
+            nonlocal last_note
+            bar.update(task, completed=done, description=f"{title} {note}")
+            if note != last_note and not console.is_terminal:
+                console.print(f"{title} {done:.0%} {note}", soft_wrap=True)
+            last_note = note
+
+        yield show
