@@ -1,0 +1,3 @@
+from tickmood.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The settings of `tickmood.toml`, one module per part."""

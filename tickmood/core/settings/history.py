@@ -1,0 +1,7 @@
+"""Settings of downloads."""
+
+from tickmood.core.settings.section import Section
+
+
+class DownloadSettings(Section):
+    """Where `download` gets history."""
