@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what the browser and deployment tests start, and skips what is already there:
-# Chromium, PostgreSQL and MariaDB from Debian; SeaweedFS and Docker Compose from conda-forge.
+# Chromium, PostgreSQL and MariaDB from Debian; SeaweedFS, Compose and kubectl from conda-forge.
 # Nothing is left running: each test starts its own server on loopback.
 set -euo pipefail
 
@@ -25,5 +25,5 @@ if [ ! -x "$tools/bin/weed" ]; then
     exit 1
   }
   micromamba create --quiet --yes --prefix "$tools" --override-channels --channel conda-forge \
-    seaweedfs docker-compose
+    seaweedfs docker-compose kubernetes-client
 fi
