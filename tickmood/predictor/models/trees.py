@@ -1,0 +1,94 @@
+"""Gradient-boosted trees, by LightGBM."""
+
+import lightgbm
+import numpy as np
+
+from tickmood.core.settings.predictor import PredictorSettings
+from tickmood.predictor.models.interface import Array, Examples, Inputs, State, Task
+
+PATIENCE = 20
+FEWEST_ROWS = 20
+
+
+class Trees:
+    """Size and sign get separate boosters.
+
+    Whether a price moves is far easier to learn than which way. Under one loss, the gains on
+    the first would keep training going long after the second had begun to fit noise.
+    """
+
+    def __init__(self, task: Task, settings: PredictorSettings) -> None:
+        self._task, self._settings = task, settings
+        self._boosters: dict[str, lightgbm.Booster] = {}
+        self._constants: dict[str, Array] = {}
+
+    def fit(self, train: Examples, held_out: Examples) -> None:
+        x, y = train.inputs.flat(), train.targets
+        xh, yh = held_out.inputs.flat(), held_out.targets
+        if self._task.kind == "direction":
+            self._boost("moves", "binary", x, y != 1, xh, yh != 1)
+            self._boost("rises", "binary", x[y != 1], y[y != 1] == 2, xh[yh != 1], yh[yh != 1] == 2)
+        elif self._task.kind == "classes":
+            self._boost("classes", "multiclass", x, y, xh, yh)
+        else:
+            self._boost("mean", "l2", x, y, xh, yh)
+            if self._task.kind == "distribution":
+                errors = np.abs(y - self._ask("mean", x)), np.abs(yh - self._ask("mean", xh))
+                self._boost("error", "gamma", x, errors[0] + 1e-9, xh, errors[1] + 1e-9)
+
+    def predict(self, inputs: Inputs) -> Array:
+        x = inputs.flat()
+        if self._task.kind == "direction":
+            moves, rises = self._ask("moves", x), self._ask("rises", x)
+            return np.column_stack([moves * (1 - rises), 1 - moves, moves * rises])
+        if self._task.kind == "classes":
+            return self._ask("classes", x)
+        if self._task.kind == "mean":
+            return self._ask("mean", x)[:, None]
+        return np.column_stack([self._ask("mean", x), self._ask("error", x) * np.sqrt(np.pi / 2)])
+
+    def state(self) -> State:
+        return {f"constant.{name}": value for name, value in self._constants.items()} | {
+            f"booster.{name}": np.frombuffer(booster.model_to_string().encode(), np.uint8)
+            for name, booster in self._boosters.items()
+        }
+
+    def restore(self, state: State) -> None:
+        for key, value in state.items():
+            kind, _, name = key.partition(".")
+            if kind == "constant":
+                self._constants[name] = value
+            else:
+                self._boosters[name] = lightgbm.Booster(model_str=value.tobytes().decode())
+
+    def _ask(self, name: str, x: Array) -> Array:
+        if name in self._constants:
+            return np.full(len(x), self._constants[name][0])
+        return np.asarray(self._boosters[name].predict(x, num_threads=1))
+
+    def _boost(self, name: str, objective: str, x: Array, y: Array, xh: Array, yh: Array) -> None:
+        if objective == "binary" and (min(y.sum(), (~y).sum()) < FEWEST_ROWS or not len(yh)):
+            self._constants[name] = np.array([(y.sum() + 0.5) / (len(y) + 1)])
+            return
+        trees = self._settings.trees
+        parameters = {
+            "objective": objective,
+            "num_class": self._task.classes if objective == "multiclass" else 1,
+            "learning_rate": trees.learning_rate,
+            "num_leaves": trees.leaves,
+            "min_data_in_leaf": max(1, min(trees.min_leaf, len(y) // 50)),
+            "feature_fraction": trees.feature_share,
+            "lambda_l2": min(trees.l2, len(y) / 200),
+            "max_bin": 63,
+            "bin_construct_sample_cnt": 10_000,
+            "early_stopping_round": PATIENCE,
+            "seed": self._settings.seed,
+            # Callers fit several models at once, and a daemon must leave cores for scoring.
+            "num_threads": 1,
+            "force_col_wise": True,
+            "verbosity": -1,
+        }
+        rows = lightgbm.Dataset(x, y.astype(np.float32))
+        self._boosters[name] = lightgbm.train(
+            parameters, rows, trees.rounds, [rows.create_valid(xh, yh.astype(np.float32))]
+        )

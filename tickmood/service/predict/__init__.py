@@ -1,0 +1,1 @@
+"""Predictors on a home: training, live calls, verification and backtests."""
