@@ -1,0 +1,96 @@
+"""Which symbols and keywords a text names."""
+
+import re
+from collections.abc import Iterable, Mapping
+
+import polars as pl
+
+from tickmood.core.settings.ingest import ScreeningSettings, SymbolSettings
+
+# Links, with or without a scheme or a host (cleaned archives keep only "/AbC123dEf4"), and handles.
+_NOT_PROSE = (
+    r"(?:https?://|www\.)\S*|[a-z0-9.-]+\.[a-z]{2,}/\S*|[ !?.:…]/[a-z0-9]{10}(?-u:\b)"
+    r"|@[a-z0-9_]+(?:\.[a-z0-9-]+)*"
+)
+_CASHTAG = r"\$[a-z][a-z0-9]{0,9}(?:\.[abcx]|-[ab])?"
+_GAP = r"[\s-]+"
+_MATCHES = {"row": pl.UInt32, "symbol": pl.String, "keyword": pl.String, "spelling": pl.String}
+
+
+def prose(texts: pl.Series) -> pl.Series:
+    """The words of each text in lower case, without links and handles."""
+    return (
+        texts.str.normalize("NFKC")
+        .str.to_lowercase()
+        .str.replace_all("&amp;", "&", literal=True)
+        .str.replace_all(_NOT_PROSE, " ")
+    )
+
+
+def _canonical(phrases: Iterable[str]) -> list[str]:
+    lowered = pl.Series(list(phrases), dtype=pl.String).str.normalize("NFKC").str.to_lowercase()
+    return lowered.str.replace_all(_GAP, " ").str.strip_chars().to_list()
+
+
+def _any_of(phrases: Iterable[str]) -> list[str]:
+    """A pattern for each phrase, longest first, so that "bitcoin cash" wins over "bitcoin"."""
+    return [
+        _GAP.join(re.escape(word) for word in phrase.split())
+        for phrase in sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
+    ]
+
+
+def has_any(words: pl.Expr, phrases: Iterable[str]) -> pl.Expr:
+    """Whether prose holds one of the phrases as whole words."""
+    if choices := "|".join(_any_of(filter(None, _canonical(phrases)))):
+        return words.str.contains(rf"(?:^|[^\pL\pN])(?:{choices})(?:$|[^\pL\pN])")
+    return pl.lit(False)
+
+
+class Matcher:
+    def __init__(self, symbols: Mapping[str, SymbolSettings], screening: ScreeningSettings) -> None:
+        self._meanings: dict[str, list[str | None]] = {
+            **{phrase: [] for phrase in _canonical(screening.ignored_phrases)},
+            **{keyword: [None] for keyword in _canonical(screening.keywords)},
+        }
+        for name, symbol in symbols.items():
+            for alias in _canonical([f"${name}", *symbol.aliases]):
+                others = (other for other in self._meanings.get(alias, ()) if other)
+                self._meanings[alias] = sorted({*others, name})
+        self._meanings.pop("", None)
+        # A followed "$BRK" must not cut "$BRK.B" short, nor the general form "$RY.TO".
+        phrases = (phrase for phrase in self._meanings if not re.fullmatch(_CASHTAG, phrase))
+        choices = "|".join([*_any_of(phrases), _CASHTAG])
+        # Unicode word boundaries make the engine ten times slower on texts with emoji. Instead a
+        # match takes in the letter before it, if there is one, and then means nothing.
+        self._pattern = rf"[\pL\pN]?(?:{choices})[^\pL\pN]"
+
+    def find(self, words: pl.Series) -> pl.DataFrame:
+        """What each row of `prose` names, in order. A market-wide keyword has a null symbol."""
+        hits = (
+            (words + " ")
+            .str.extract_all(self._pattern)
+            .to_frame("hit")
+            .with_row_index("row")
+            .explode("hit")
+            .drop_nulls()
+        )
+        meanings = pl.DataFrame(
+            [
+                (hit, *meaning, hit[:-1])
+                for hit in hits["hit"].unique().to_list()
+                for meaning in self._meaning(hit[:-1])
+            ],
+            schema=dict.fromkeys(("hit", "symbol", "keyword", "spelling"), pl.String),
+            orient="row",
+        )
+        return hits.join(meanings, on="hit", maintain_order="left_right").select(list(_MATCHES))
+
+    def _meaning(self, spelling: str) -> list[tuple[str | None, str]]:
+        keyword = re.sub(_GAP, " ", spelling)
+        if keyword not in self._meanings and keyword.startswith("$"):
+            # StockTwits writes coins as $BTC.X.
+            keyword = spelling.removesuffix(".x").replace("-", ".")
+            named = self._meanings.get(keyword) or self._meanings.get(keyword[1:], [])
+            return [(symbol, keyword) for symbol in [*filter(None, named)] or [keyword[1:].upper()]]
+        return [(symbol, keyword) for symbol in self._meanings.get(keyword, ())]
