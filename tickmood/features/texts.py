@@ -1,0 +1,200 @@
+"""Sums over sliding windows of texts.
+
+A text is in a window from its `known_at` until the window's length has passed, or until it is
+retracted. Running totals are built once, after which any window at any time costs a binary search.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from tickmood.core.schemas import SCORES, conform
+from tickmood.core.time import to_us
+from tickmood.features.arrays import NEVER, Mask, Reals, Rows, Times, reals, times
+
+TEXTS = {
+    name: SCORES[name]
+    for name in (
+        *("known_at", "symbol", "kind", "label", "score", "stance", "dropped", "retracts"),
+        *("key", "primary", "author_hash", "followers", "recorded", "import_no", "seq"),
+    )
+}
+
+# A deletion can overtake its post. It is honoured if it came no more than this much earlier,
+# which keeps the look-back finite.
+RETRACTION_LEAD = timedelta(minutes=10)
+
+# Reasons for dropping a text that do not make it spam.
+NOT_SPAM = ("late", "misdated", "language")
+
+# Totals are whole multiples of 1 / _UNIT, so the difference of two is exact wherever they began.
+_UNIT = 2.0**36
+
+
+def concerning(symbol: str | None) -> pl.Expr:
+    """The scores rows that count for `symbol`; without one, a single row of each text."""
+    if symbol is None:
+        return pl.col("primary")
+    return (pl.col("symbol") == symbol) | (
+        pl.col("symbol").is_null() & (pl.col("kind") == "speech")
+    )
+
+
+def retracted_at(texts: pl.DataFrame, scores: pl.DataFrame) -> Times:
+    """When each of `texts` stops counting, by the retractions among `scores`."""
+    until = np.full(texts.height, NEVER)
+    if scores["retracts"].null_count() < scores.height:
+        retractions = scores.select(key="retracts", at="known_at").drop_nulls()
+        found = (
+            texts.select("key", "known_at")
+            .with_row_index()
+            .join(retractions, on="key")
+            .filter(pl.col("at") >= pl.col("known_at") - RETRACTION_LEAD)
+        )
+        np.minimum.at(until, found["index"].to_numpy(), times(found["at"]))
+    return np.maximum(until, times(texts["known_at"]))
+
+
+class Stream:
+    """Texts in the order in which they became known."""
+
+    def __init__(self, texts: pl.DataFrame, scores: pl.DataFrame) -> None:
+        self.frame = texts if texts["known_at"].is_sorted() else texts.sort("known_at")
+        self.known_at = times(self.frame["known_at"])
+        self.until = retracted_at(self.frame, scores)
+        self.retracted = np.flatnonzero(self.until < NEVER)
+        self._kept: dict[object, Any] = {}
+
+    @cached_property
+    def score(self) -> Reals:
+        return reals(self.frame["score"])
+
+    def totals(self, name: str, values: Callable[[], Reals]) -> NDArray[np.int64]:
+        if name not in self._kept:
+            self._kept[name] = _running(np.rint(values() * _UNIT).astype(np.int64))
+        totals: NDArray[np.int64] = self._kept[name]
+        return totals
+
+    def author_visits(self, length: int) -> tuple[Times, Times]:
+        """When authors enter and leave a window of `length`, each list in order."""
+        if length not in self._kept:
+            author, rows = self._by_author
+            enters = self.known_at[rows]
+            leaves = np.minimum(enters + length, self.until[rows])
+            if len(self.retracted):
+                # Complex numbers compare by their real part first: a running maximum per author.
+                leaves = np.maximum.accumulate(author + 1j * leaves).imag.astype(np.int64)
+            fresh = np.ones(len(rows), dtype=bool)
+            fresh[1:] = (author[1:] != author[:-1]) | (enters[1:] > leaves[:-1])
+            self._kept[length] = np.sort(enters[fresh]), np.sort(leaves[np.roll(fresh, -1)])
+        visits: tuple[Times, Times] = self._kept[length]
+        return visits
+
+    @cached_property
+    def _by_author(self) -> tuple[Rows, Rows]:
+        """Authors numbered from 0, and their rows in order of time."""
+        column = self.frame["author_hash"]
+        signed = np.flatnonzero(column.is_not_null().to_numpy())
+        author = np.unique(column.drop_nulls().to_numpy(), return_inverse=True)[1]
+        author, rows = np.divmod(np.sort(author * len(column) + signed), max(len(column), 1))
+        return author, rows
+
+
+def _running(values: NDArray[np.int64]) -> NDArray[np.int64]:
+    # Overflow wraps round, and leaves the differences right.
+    totals = np.zeros(len(values) + 1, dtype=np.int64)
+    np.cumsum(values, out=totals[1:])
+    return totals
+
+
+class Span:
+    """The texts of a stream that count in `(at - length, at]`, for each of the times `at`."""
+
+    def __init__(self, stream: Stream, length: int, at: Times) -> None:
+        self.stream = stream
+        self._first = np.searchsorted(stream.known_at, at - length, "right")
+        self._last = np.searchsorted(stream.known_at, at, "right")
+        # A retracted text is taken out again, from its retraction until it would have left.
+        rows = stream.retracted
+        rows = rows[stream.until[rows] < stream.known_at[rows] + length]
+        self._withdrawn = rows[np.argsort(stream.until[rows])]
+        self._withdrawals = np.searchsorted(stream.until[self._withdrawn], at, "right")
+        self._expired = rows
+        self._expiries = np.searchsorted(stream.known_at[rows], at - length, "right")
+
+    @cached_property
+    def count(self) -> Reals:
+        return (self._last - self._first - self._withdrawals + self._expiries).astype(np.float64)
+
+    def total(self, name: str, values: Callable[[], Reals]) -> Reals:
+        """The sum of `values`, one for each text of the stream and none larger than about 100.
+
+        They are computed once for a `name`.
+        """
+        totals = self.stream.totals(name, values)
+        result = totals[self._last] - totals[self._first]
+        if len(self._expired):
+            for sign, rows, passed in (
+                (-1, self._withdrawn, self._withdrawals),
+                (1, self._expired, self._expiries),
+            ):
+                result += sign * _running(totals[rows + 1] - totals[rows])[passed]
+        return result / _UNIT
+
+
+class Texts:
+    """A symbol's texts, ready to be asked about any window.
+
+    `scores` may hold other symbols' rows, of which only the retractions matter. Without a
+    `symbol` column, all of its rows are this symbol's.
+    """
+
+    def __init__(self, scores: pl.DataFrame, symbol: str) -> None:
+        tagged = "symbol" in scores.columns
+        scores = conform(scores, TEXTS)
+        own = scores.filter(concerning(symbol)) if tagged else scores
+        speech = own["kind"].eq_missing("speech")
+        counts = own["dropped"].is_null() & own["score"].is_not_null()
+        spam = ~own["dropped"].is_in(NOT_SPAM) & own["kind"].ne_missing("deletion")
+        posts = own.select("known_at", "key", "score", "author_hash", "followers", "recorded")
+        self.posts = Stream(posts.filter(counts & ~speech), scores)
+        self.spam = Stream(own.select("known_at", "key").filter(spam & ~speech), scores.clear())
+        # Of speeches known at the same instant, as those with only a date are, the key decides.
+        self.speeches = Stream(own.filter(counts & speech).sort("known_at", "key"), scores)
+
+
+@dataclass(frozen=True)
+class TextWindow:
+    """One window of texts for each bar, ending at its time in `at`."""
+
+    texts: Texts
+    length: timedelta
+    at: Times
+    weigh_imported: bool = False
+
+    @cached_property
+    def posts(self) -> Span:
+        """Posts and headlines that passed screening."""
+        return Span(self.texts.posts, to_us(self.length), self.at)
+
+    @cached_property
+    def spam(self) -> Span:
+        return Span(self.texts.spam, to_us(self.length), self.at)
+
+    def earlier_counts(self, windows: int) -> Reals:
+        """Texts in each of the `windows` before this one, as rows; retracted ones included."""
+        edges = self.at - to_us(self.length) * np.arange(windows + 1, 0, -1)[:, None]
+        counts = np.diff(np.searchsorted(self.texts.posts.known_at, edges, "right"), axis=0)
+        return counts.astype(np.float64)
+
+    def heard(self, span: timedelta) -> Mask:
+        """Whether any text at all came in the last `span`."""
+        return np.logical_or(
+            *(Span(s, to_us(span), self.at).count > 0 for s in (self.texts.posts, self.texts.spam))
+        )
