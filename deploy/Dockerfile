@@ -16,8 +16,11 @@ RUN pip install ".[postgres,mysql]"
 
 FROM python:3.12-slim-bookworm
 
-# A new volume takes its owner from the folder that it is mounted on.
-RUN useradd --uid 10001 --home-dir /var/lib/tickmood --no-create-home tickmood \
+# LightGBM needs libgomp. A new volume takes its owner from the folder that it is mounted on.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --uid 10001 --home-dir /var/lib/tickmood --no-create-home tickmood \
     && install -d -o tickmood -g tickmood /var/lib/tickmood /var/lib/tickmood-tables
 COPY --from=build /opt/tickmood /opt/tickmood
 ENV PATH=/opt/tickmood/bin:$PATH TICKMOOD_HOME=/var/lib/tickmood PYTHONUNBUFFERED=1
