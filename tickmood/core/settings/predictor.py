@@ -166,7 +166,7 @@ class CostSettings(Section):
 
 
 def revised(section: AnySection, changes: Mapping[str, object]) -> AnySection:
-    """`section` with other values, checked. Keys may be dotted (`trees.leaves`); None is skipped."""
+    """`section` with other values, checked. Keys may be dotted; None changes nothing."""
     values = section.model_dump()
     for key, value in changes.items():
         if value is None:

@@ -1,4 +1,4 @@
-"""The networks. Each maps windows [rows, length, channels] and context [rows, values] to outputs."""
+"""Networks, which map windows [rows, length, channels] and context [rows, values] to outputs."""
 
 from dataclasses import dataclass
 from functools import partial

@@ -35,6 +35,9 @@ class Trees:
             if self._task.kind == "distribution":
                 errors = np.abs(y - self._ask("mean", x)), np.abs(yh - self._ask("mean", xh))
                 self._boost("error", "gamma", x, errors[0] + 1e-9, xh, errors[1] + 1e-9)
+                # Errors on rows that the trees have seen are too small, so others set the scale.
+                ratios = errors[1] / self._ask("error", xh)
+                self._constants["widen"] = np.sqrt([np.mean(ratios**2)])
 
     def predict(self, inputs: Inputs) -> Array:
         x = inputs.flat()
@@ -45,7 +48,8 @@ class Trees:
             return self._ask("classes", x)
         if self._task.kind == "mean":
             return self._ask("mean", x)[:, None]
-        return np.column_stack([self._ask("mean", x), self._ask("error", x) * np.sqrt(np.pi / 2)])
+        spread = self._ask("error", x) * self._ask("widen", x)
+        return np.column_stack([self._ask("mean", x), spread])
 
     def state(self) -> State:
         return {f"constant.{name}": value for name, value in self._constants.items()} | {
