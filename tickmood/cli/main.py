@@ -14,6 +14,7 @@ from tickmood.core.errors import TickmoodError
 # subcommands gives its own a name.
 COMMANDS = (
     "init",
+    "mood",
 )
 
 app = typer.Typer(

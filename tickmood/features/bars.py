@@ -25,6 +25,7 @@ SEALED: Schema = {
     "trades": pl.Int64(),
     "buy_volume": _REAL,
     "imbalance": _REAL,  # bought less sold by takers, as a share of the volume
+    "uptick": _REAL,  # the same by the tick rule: the sign of the bar's latest price change
     "spread": _REAL,
 }
 TICK_COLUMNS = ("event_time", "known_at", "price", "size", "side", "spread", "import_no", "seq")
@@ -93,7 +94,7 @@ def merged(
 # instants in `opened_at` and `priced_at`. All four are plain microseconds.
 _PIECE = (
     *("time", "event_time", "opened_at", "priced_at", "open", "high", "low", "close", "median"),
-    *("volume", "notional", "trades", "buy_volume", "spread"),
+    *("volume", "notional", "trades", "buy_volume", "rising", "spread"),
 )
 
 
@@ -111,9 +112,14 @@ def _tick_pieces(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> 
     instant, price, size = pl.col("event_time").to_physical(), pl.col("price"), pl.col("size")
     ticks = ticks.with_columns(time=_start_of(instant, interval), size=size.fill_null(0))
     ticks = ticks.filter(_in_time(pl.col("time") + to_us(interval), grace))
+    step = price.diff().sign().cast(pl.Int8)
+    rule = pl.when(pl.col("time").diff() != 0).then(0).when(step != 0).then(step).forward_fill()
     return (
         ticks.with_columns(
-            pl.col("time").set_sorted(), notional=price * size, net=size * pl.col("side")
+            pl.col("time").set_sorted(),
+            notional=price * size,
+            net=size * pl.col("side"),
+            rising=size * rule,
         )
         .group_by("time", maintain_order=True)
         .agg(
@@ -128,6 +134,7 @@ def _tick_pieces(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> 
             notional=pl.col("notional").sum(),
             trades=pl.len().cast(pl.Int64),
             net=pl.col("net").sum(),
+            rising=pl.col("rising").sum(),
             sided=pl.col("side").count(),
             spread=pl.col("spread").mean(),
         )
@@ -167,6 +174,7 @@ def _layers(
         priced_at=closed,
         median=pl.col("median").fill_null((high + low) / 2),
         notional=pl.col("notional").fill_null(pl.col("volume") * (high + low + close) / 3),
+        rising=pl.lit(None, _REAL),
         spread=pl.lit(None, _REAL),
     )
     layers = []
@@ -207,7 +215,7 @@ def _combined(pieces: pl.DataFrame) -> pl.DataFrame:
             pl.col("close").max_by("priced_at"),
             pl.col("median").median(),
             pl.col("spread").mean(),
-            *map(whole_sum, ("volume", "notional", "trades", "buy_volume")),
+            *map(whole_sum, ("volume", "notional", "trades", "buy_volume", "rising")),
         )
         .select(_PIECE)
     )
@@ -221,4 +229,5 @@ def _sealed(pieces: pl.DataFrame, grace: timedelta) -> pl.DataFrame:
         known_at=(pl.col("event_time") + to_us(grace)).cast(TIME),
         vwap=pl.when(traded).then(pl.col("notional") / volume).otherwise("median"),
         imbalance=pl.when(traded).then(2 * bought / volume - 1).otherwise(bought * 0),
+        uptick=pl.when(traded).then(pl.col("rising") / volume).otherwise("rising"),
     ).select(*SEALED)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -23,6 +24,12 @@ _BLOCK_ROWS = 32_768  # a block's columns stay in the processor's cache
 _MARKET_CLOSED = timedelta(minutes=5)
 
 
+class _Column(NamedTuple):
+    name: str
+    directionless: bool
+    values: Reals
+
+
 @dataclass(frozen=True)
 class Features:
     """A row for each bar."""
@@ -30,6 +37,7 @@ class Features:
     names: tuple[str, ...]
     values: Matrix
     is_sentiment: Mask  # for each name: whether it comes from posts or speeches
+    directionless: Mask
     bars: pl.DataFrame
 
     def select(self, names: Sequence[str]) -> Matrix:
@@ -56,17 +64,22 @@ def compute_features(
     for start in range(first, max(height, first + 1), _BLOCK_ROWS):
         lead = min(start, lookback - 1)
         block = market.bars.slice(start - lead, lead + _BLOCK_ROWS)
-        of_bars = dict(_bar_columns(market, block, lead, chosen, settings))
+        of_bars = list(_bar_columns(market, block, lead, chosen, settings))
         own = block.slice(lead)
         cutoffs = _text_cutoffs(own)
-        of_texts = dict(_text_columns(market, cutoffs, times(own["known_at"]), settings))
-        columns = of_bars | of_texts
+        of_texts = list(_text_columns(market, cutoffs, times(own["known_at"]), settings))
+        columns = of_bars + of_texts
         if values is None:
             values = np.empty((height - first, len(columns)), dtype=np.float32)
         values[start - first :][: own.height] = _stacked(columns, own.height)
     assert values is not None
-    is_sentiment = np.array([name in of_texts for name in columns], dtype=bool)
-    return Features(tuple(columns), values, is_sentiment, market.bars.slice(first))
+    names = tuple(column.name for column in columns)
+    if len(set(names)) < len(names):
+        twice = next(name for name in names if names.count(name) > 1)
+        raise TickmoodError(f"Two features give a column called {twice}; rename one.")
+    is_sentiment = np.arange(len(names)) >= len(of_bars)
+    directionless = np.array([column.directionless for column in columns], dtype=bool)
+    return Features(names, values, is_sentiment, directionless, market.bars.slice(first))
 
 
 def placebo(market: Market, settings: FeatureSettings, shift: timedelta) -> Matrix:
@@ -77,7 +90,7 @@ def placebo(market: Market, settings: FeatureSettings, shift: timedelta) -> Matr
         span = cutoffs[-1] - cutoffs[0] + to_us(market.interval)
         cutoffs = cutoffs[0] + (cutoffs - cutoffs[0] - to_us(shift)) % span
     order = np.argsort(cutoffs, kind="stable")
-    columns = dict(_text_columns(market, cutoffs[order], cutoffs[order], settings))
+    columns = list(_text_columns(market, cutoffs[order], cutoffs[order], settings))
     values = np.empty((bars.height, len(columns)), dtype=np.float32)
     values[order] = _stacked(columns, bars.height)
     return values
@@ -140,7 +153,7 @@ def _bar_columns(
     lead: int,
     chosen: list[BarFeature],
     settings: FeatureSettings,
-) -> Iterator[tuple[str, Reals]]:
+) -> Iterator[_Column]:
     bars = Bars.of(block, market.interval)
     tolerance = settings.outage_tolerance * to_us(market.interval)
     lost = market.lost_until("trades", tolerance, bars.event_time, times(block["known_at"]))
@@ -155,12 +168,13 @@ def _bar_columns(
                     f"Feature {feature.name} gave shape {np.shape(column)} for {block.height} "
                     "bars; it must give one value for each."
                 )
-            yield name or feature.name, np.where(missing, np.nan, np.asarray(column)[lead:])
+            values = np.where(missing, np.nan, np.asarray(column)[lead:])
+            yield _Column(name or feature.name, feature.directionless, values)
 
 
 def _text_columns(
     market: Market, at: Times, known_at: Times, settings: FeatureSettings
-) -> Iterator[tuple[str, Reals]]:
+) -> Iterator[_Column]:
     texts, plan = market.indexed_texts, _text_plan(settings, market.interval)
     # A count of zero is a quiet spell only while the feed shows some life.
     reach = text_lookback(settings, market.interval) - RETRACTION_LEAD
@@ -171,13 +185,15 @@ def _text_columns(
         for feature in chosen:
             missing = silent | (lost > at - feature.lookback * to_us(length))
             column = np.nan if missing.all() else feature.compute(window)
-            yield f"{feature.name}_{format_duration(length)}", np.where(missing, np.nan, column)
+            name = f"{feature.name}_{format_duration(length)}"
+            yield _Column(name, feature.directionless, np.where(missing, np.nan, column))
     if "fed" in settings.groups:
-        yield from sentiment.latest_speech(texts.speeches, at, settings.speech_memory).items()
+        speech = sentiment.latest_speech(texts.speeches, at, settings.speech_memory)
+        yield from (_Column(name, name == "fed_hours", speech[name]) for name in speech)
 
 
-def _stacked(columns: dict[str, Reals], rows: int) -> Matrix:
+def _stacked(columns: list[_Column], rows: int) -> Matrix:
     with np.errstate(over="ignore"):
-        values = np.array(list(columns.values()), dtype=np.float32).reshape(len(columns), rows)
+        values = np.array([c.values for c in columns], dtype=np.float32).reshape(len(columns), rows)
     values[np.isinf(values)] = np.nan
     return values.T

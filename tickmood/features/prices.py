@@ -47,30 +47,25 @@ def long_returns(bars: Bars) -> Columns:
     return {f"return_{rows}": _returns(bars, rows) for rows in (20, 60)}
 
 
-@feature(lookback=33, group="price")
-def last_move(bars: Bars) -> Columns:
-    """The latest return that was not zero, within 32 bars, and how many bars ago it came."""
-    returns, rows = _returns(bars), np.arange(len(bars.close))
-    moved = np.maximum.accumulate(np.where(returns != 0, rows, 0))
-    age = np.minimum(rows - moved, 32)
-    return {"last_move": np.where(age < 32, returns[moved], 0), "last_move_age": np.log1p(age)}
-
-
-@feature(lookback=21, group="price")
+@feature(lookback=21, group="price", directionless=True)
 def volatility(bars: Bars) -> Columns:
     returns = _returns(bars)
     return {f"volatility_{rows}": ta.realised_volatility(returns, rows) for rows in (5, 20)}
 
 
-@feature(lookback=61, group="price")
+@feature(lookback=61, group="price", directionless=True)
 def volatility_60(bars: Bars) -> Reals:
     return ta.realised_volatility(_returns(bars), 60)
+
+
+@feature(lookback=1, group="price", directionless=True)
+def range_share(bars: Bars) -> Reals:
+    return _of_price(bars.high - bars.low, bars)
 
 
 @feature(lookback=1, group="price")
 def shape(bars: Bars) -> Columns:
     return {
-        "range": _of_price(bars.high - bars.low, bars),
         "body": _gap(bars, bars.open),
         "position_1": _position(bars, 1),
         "median_gap": _gap(bars, bars.median),
@@ -98,12 +93,14 @@ def rsi_14(bars: Bars) -> Reals:
 
 
 @feature(lookback=20, group="price")
-def bollinger(bars: Bars) -> Columns:
-    reach = 2 * ta.deviation(bars.close, 20)
-    return {
-        "bollinger_position": ratio(bars.close - ta.sma(bars.close, 20), reach, 0),
-        "bollinger_width": _of_price(2 * reach, bars),
-    }
+def bollinger_position(bars: Bars) -> Reals:
+    """-1 on the lower band and 1 on the upper."""
+    return ratio(bars.close - ta.sma(bars.close, 20), 2 * ta.deviation(bars.close, 20), 0)
+
+
+@feature(lookback=20, group="price", directionless=True)
+def bollinger_width(bars: Bars) -> Reals:
+    return _of_price(4 * ta.deviation(bars.close, 20), bars)
 
 
 @feature(lookback=_MACD_LOOKBACK, recovery=26, group="price")
@@ -112,12 +109,12 @@ def macd(bars: Bars) -> Columns:
     return {"macd_share": _of_price(line, bars), "macd_histogram_share": _of_price(histogram, bars)}
 
 
-@feature(lookback=_WILDER_LOOKBACK, recovery=15, group="price")
+@feature(lookback=_WILDER_LOOKBACK, recovery=15, group="price", directionless=True)
 def atr_14_share(bars: Bars) -> Reals:
     return _of_price(ta.atr(bars.high, bars.low, bars.close), bars)
 
 
-@feature(lookback=20, group="flow")
+@feature(lookback=20, group="flow", directionless=True)
 def activity(bars: Bars) -> Columns:
     """Each is the logarithm of 1 + its ratio to the mean of 20 bars."""
     return {
@@ -126,37 +123,40 @@ def activity(bars: Bars) -> Columns:
     }
 
 
+@feature(lookback=1, group="flow", directionless=True)
+def liquidity(bars: Bars) -> Columns:
+    return {"log_volume": np.log1p(bars.volume), "spread_share": _of_price(bars.spread, bars)}
+
+
 @feature(lookback=1, group="flow")
-def flow(bars: Bars) -> Columns:
+def pressure(bars: Bars) -> Columns:
     return {
-        "log_volume": np.log1p(bars.volume),
         "vwap_1_gap": _gap(bars, bars.vwap),
         "imbalance_1": bars.imbalance,
-        "spread_share": _of_price(bars.spread, bars),
+        "uptick_1": bars.uptick,
     }
 
 
 @feature(lookback=20, group="flow")
-def recent_flow(bars: Bars) -> Columns:
+def recent_pressure(bars: Bars) -> Columns:
     columns = {}
     for rows in (5, 20):
         volume = ta.total(bars.volume, rows)
         above = bars.close * volume - ta.total(bars.notional, rows)
         columns[f"vwap_{rows}_gap"] = _of_price(ratio(above, volume, 0), bars)
-        columns[f"imbalance_{rows}"] = ratio(
-            ta.total(bars.imbalance * bars.volume, rows), volume, 0
-        )
+        for name, share in (("imbalance", bars.imbalance), ("uptick", bars.uptick)):
+            columns[f"{name}_{rows}"] = ratio(ta.total(share * bars.volume, rows), volume, 0)
     return columns
 
 
-@feature(lookback=2, group="calendar")
+@feature(lookback=2, group="calendar", directionless=True)
 def idle(bars: Bars) -> Reals:
     """The logarithm of the intervals since the bar before: 0 unless trading paused."""
     passed = np.diff(bars.time, prepend=bars.time[:1]) / (bars.interval / timedelta(microseconds=1))
     return np.log(np.maximum(np.round(passed), 1))
 
 
-@feature(lookback=1, group="calendar")
+@feature(lookback=1, group="calendar", directionless=True)
 def calendar(bars: Bars) -> Columns:
     """Of the bar's last instant, in UTC. Each part is a point on a circle."""
     last = bars.event_time - 1
@@ -185,6 +185,6 @@ def average_levels(bars: Bars) -> Columns:
     return averages | dict(zip(names, ta.macd(bars.close), strict=True))
 
 
-@feature(lookback=_WILDER_LOOKBACK, recovery=15, group="levels")
+@feature(lookback=_WILDER_LOOKBACK, recovery=15, group="levels", directionless=True)
 def atr_14(bars: Bars) -> Reals:
     return ta.atr(bars.high, bars.low, bars.close)

@@ -31,6 +31,7 @@ class Bars:
     notional: Reals
     trades: Reals
     imbalance: Reals
+    uptick: Reals
     spread: Reals
 
     @classmethod
@@ -46,6 +47,7 @@ class BarFeature:
     compute: Callable[[Bars], Columns]
     lookback: int
     recovery: int
+    directionless: bool
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class TextFeature:
     group: str
     compute: Callable[[TextWindow], Reals]
     lookback: int
+    directionless: bool
 
 
 BAR_FEATURES: dict[str, BarFeature] = {}
@@ -64,24 +67,33 @@ OfTexts = TypeVar("OfTexts", bound=Callable[[TextWindow], Reals])
 
 
 def feature(
-    *, lookback: int, group: str = "custom", recovery: int | None = None
+    *,
+    lookback: int,
+    group: str = "custom",
+    recovery: int | None = None,
+    directionless: bool = False,
 ) -> Callable[[OfBars], OfBars]:
     """Register a function from bars to one value per bar, or to several named columns.
 
     A value may depend on `lookback` bars, its own included. After an outage it is missing until
     the last `recovery` bars are whole: by default all of them, but an exponential average need
-    not wait for its faint tail.
+    not wait for its faint tail. A `directionless` feature, such as volatility, would stay the
+    same if every rise were a fall.
     """
 
     def register(compute: OfBars) -> OfBars:
         name = _checked(compute.__name__, group, lookback)
-        BAR_FEATURES[name] = BarFeature(name, group, compute, lookback, recovery or lookback)
+        BAR_FEATURES[name] = BarFeature(
+            name, group, compute, lookback, recovery or lookback, directionless
+        )
         return compute
 
     return register
 
 
-def text_feature(*, lookback: int = 1, group: str = "custom") -> Callable[[OfTexts], OfTexts]:
+def text_feature(
+    *, lookback: int = 1, group: str = "custom", directionless: bool = False
+) -> Callable[[OfTexts], OfTexts]:
     """Register a function of a window of texts. It gives a column for each window's length.
 
     A value may depend on `lookback` consecutive windows, its own included.
@@ -89,7 +101,7 @@ def text_feature(*, lookback: int = 1, group: str = "custom") -> Callable[[OfTex
 
     def register(compute: OfTexts) -> OfTexts:
         name = _checked(compute.__name__, group, lookback)
-        TEXT_FEATURES[name] = TextFeature(name, group, compute, lookback)
+        TEXT_FEATURES[name] = TextFeature(name, group, compute, lookback, directionless)
         return compute
 
     return register

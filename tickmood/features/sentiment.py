@@ -36,7 +36,7 @@ def weighted_sentiment(window: TextWindow) -> Reals:
     )
 
 
-@text_feature(group="sentiment")
+@text_feature(group="sentiment", directionless=True)
 def sentiment_spread(window: TextWindow) -> Reals:
     posts = window.posts
     squares = ratio(posts.total("squared score", lambda: posts.stream.score**2), posts.count)
@@ -44,12 +44,12 @@ def sentiment_spread(window: TextWindow) -> Reals:
     return np.sqrt(np.maximum(variance, 0))
 
 
-@text_feature(group="sentiment")
+@text_feature(group="sentiment", directionless=True)
 def texts(window: TextWindow) -> Reals:
     return window.posts.count
 
 
-@text_feature(lookback=_BASELINE_WINDOWS + 1, group="sentiment")
+@text_feature(lookback=_BASELINE_WINDOWS + 1, group="sentiment", directionless=True)
 def texts_z(window: TextWindow) -> Reals:
     """The count against those of the 12 windows before."""
     earlier = window.earlier_counts(_BASELINE_WINDOWS)
@@ -59,7 +59,7 @@ def texts_z(window: TextWindow) -> Reals:
     return np.where(usual > 0, (window.posts.count - usual) / spread, np.nan)
 
 
-@text_feature(group="sentiment")
+@text_feature(group="sentiment", directionless=True)
 def authors(window: TextWindow) -> Reals:
     entered, left = (
         np.searchsorted(visits, window.at, "right")
@@ -68,7 +68,7 @@ def authors(window: TextWindow) -> Reals:
     return (entered - left).astype(np.float64)
 
 
-@text_feature(group="sentiment")
+@text_feature(group="sentiment", directionless=True)
 def spam_share(window: TextWindow) -> Reals:
     return ratio(window.spam.count, window.spam.count + window.posts.count)
 

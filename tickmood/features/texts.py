@@ -30,8 +30,8 @@ TEXTS = {
 # which keeps the look-back finite.
 RETRACTION_LEAD = timedelta(minutes=10)
 
-# Reasons for dropping a text that do not make it spam.
-NOT_SPAM = ("late", "misdated", "language")
+# The reasons for dropping a text that make it spam. A late or foreign one is not.
+SPAM = ("blocked_account", "blocked_word", "few_followers", "follows_many", "repeat", "copy")
 
 # Totals are whole multiples of 1 / _UNIT, so the difference of two is exact wherever they began.
 _UNIT = 2.0**36
@@ -161,7 +161,7 @@ class Texts:
         own = scores.filter(concerning(symbol)) if tagged else scores
         speech = own["kind"].eq_missing("speech")
         counts = own["dropped"].is_null() & own["score"].is_not_null()
-        spam = ~own["dropped"].is_in(NOT_SPAM) & own["kind"].ne_missing("deletion")
+        spam = own["dropped"].is_in(SPAM)
         posts = own.select("known_at", "key", "score", "author_hash", "followers", "recorded")
         self.posts = Stream(posts.filter(counts & ~speech), scores)
         self.spam = Stream(own.select("known_at", "key").filter(spam & ~speech), scores.clear())

@@ -1,0 +1,31 @@
+"""The mood of the stored texts."""
+
+from datetime import datetime, timedelta
+
+import polars as pl
+
+from tickmood.core.errors import TickmoodError
+from tickmood.core.time import MICROSECOND, now
+from tickmood.features.mood import MOOD_COLUMNS, Mood, mood_of
+from tickmood.features.texts import RETRACTION_LEAD, concerning
+from tickmood.service.home import Home
+
+
+def mood(
+    home: Home,
+    symbol: str | None = None,
+    window: timedelta = timedelta(seconds=60),
+    at: datetime | None = None,
+) -> Mood:
+    """As it was known at `at`, by default now. Without a symbol, of all texts."""
+    if window <= timedelta(0):
+        raise TickmoodError("The window is empty; give a duration such as 60s or 1h.")
+    at = at or now()
+    wanted = concerning(symbol) | pl.col("retracts").is_not_null()
+    scores = home.tables.scores.read(
+        lambda rows: rows.filter(wanted).select(MOOD_COLUMNS),
+        at - window - RETRACTION_LEAD,
+        at + MICROSECOND,
+        by="known_at",
+    )
+    return mood_of(scores, symbol, window, at)
