@@ -157,7 +157,7 @@ def idle(bars: Bars) -> Reals:
 
 
 @feature(lookback=1, group="calendar", directionless=True)
-def calendar(bars: Bars) -> Columns:
+def seasons(bars: Bars) -> Columns:
     """Of the bar's last instant, in UTC. Each part is a point on a circle."""
     last = bars.event_time - 1
     turns = {"week": (last // _DAY_US + 3) % 7 / 7}  # 1970 began on a Thursday
