@@ -9,6 +9,7 @@ from tickmood.core.events import Post
 from tickmood.core.time import to_us
 
 SOURCE = "x"
+TOKEN_VARIABLE = "X_BEARER_TOKEN"
 
 Json = dict[str, Any]
 
@@ -19,6 +20,10 @@ _NOTICES = {"errors", "meta", "limit", "delete", "warning", "disconnect", "scrub
 def id_time(post_id: int) -> int:
     """The microsecond at which an id was issued."""
     return ((post_id >> 22) + _ID_EPOCH_MS) * 1000
+
+
+def first_id_at(time: int) -> int:
+    return (time // 1000 - _ID_EPOCH_MS) << 22
 
 
 def is_x_payload(payload: object) -> bool:

@@ -1,0 +1,1 @@
+"""The live sources that come with tickmood."""

@@ -1,0 +1,116 @@
+"""Bluesky posts from Jetstream. At least once, for as far back as the server replays."""
+
+import asyncio
+from collections.abc import Sequence
+
+import aiohttp
+import polars as pl
+from yarl import URL
+
+from tickmood.core.events import Event, Outage, Post
+from tickmood.core.jetstream import COLLECTION, SOURCE, event_of, read_message
+from tickmood.core.settings.root import Settings
+from tickmood.core.time import now_us, to_us
+from tickmood.ingest.matching import Matcher, prose
+from tickmood.ingest.source import Intake, Source, check_size
+from tickmood.ingest.sources.bluesky_profiles import Profiles
+from tickmood.ingest.transport import open_socket
+from tickmood.ingest.trouble import Trouble
+
+_OVERLAP_US = 5_000_000  # servers stamp the same event a little apart
+_HOLE_US = 60_000_000  # the whole network is never quiet this long
+_FUTURE_US = 3_600_000_000
+
+
+class Firehose:
+    """Jetstream has no keyword filter, so every post comes through here."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._matcher = Matcher(settings.symbols, settings.screening)
+        self._followed = pl.col("symbol").is_null() | pl.col("symbol").is_in(list(settings.symbols))
+        self.position = 0  # version 2's sequence number, or else the time
+        self.time_us = 0
+        self.first_us = 0
+        self.error: str | None = None
+
+    def sift(self, lines: Sequence[bytes]) -> tuple[list[Event], list[tuple[bytes, ValueError]]]:
+        """The posts on topic and all deletions, in order; and the lines that cannot be read."""
+        events, unreadable = [], []
+        horizon, resumed = now_us() + _FUTURE_US, self.position
+        for line in lines:
+            try:
+                check_size(line)
+                message = read_message(line)
+                self.error = message.error or self.error
+                position = message.seq or message.time_us
+                self.first_us = self.first_us or message.time_us
+                # A false date must not carry the cursor past events that are yet to come.
+                if position > self.position and message.time_us < horizon:
+                    self.position, self.time_us = position, message.time_us
+                if (position > resumed or not position) and (event := event_of(message)):
+                    events.append(event)
+            except ValueError as error:
+                unreadable.append((line, error))
+        texts = [event.text if type(event) is Post else None for event in events]
+        found = self._matcher.find(prose(pl.Series(texts, dtype=pl.String)))
+        on_topic = set(found.filter(self._followed)["row"].to_list())
+        return [
+            e for row, e in enumerate(events) if texts[row] is None or row in on_topic
+        ], unreadable
+
+
+class Bluesky(Source):
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._own = settings.sources.bluesky
+        self._url = URL(self._own.url)
+        self._profiles = Profiles(self._own.profiles_url)
+
+    async def run(self, intake: Intake) -> None:
+        firehose = Firehose(self._settings)
+        heard_us = firehose.time_us = intake.cursor.get("time_us", 0)
+        # Each server numbers events in its own way, so another is joined by time.
+        if intake.cursor.get("host") == self._url.host_port_subcomponent:
+            firehose.position = intake.cursor.get(self._position_key, 0)
+        url = self._address(firehose.position or (heard_us and heard_us - _OVERLAP_US))
+        try:
+            async with open_socket(intake.http, url, self._own.silence) as socket:
+                while True:
+                    await self._take(intake, firehose, await socket.batch(), heard_us)
+                    heard_us = 0 if firehose.first_us else heard_us
+        except aiohttp.ClientResponseError as error:
+            # Version 2 refuses a sequence number that is too old, but moves a time forward.
+            if error.status == 400:
+                intake.note({"seq": None})
+            raise
+
+    @property
+    def _position_key(self) -> str:
+        return "seq" if self._url.path.startswith("/xrpc/") else "time_us"
+
+    def _address(self, cursor: int) -> URL:
+        name = "collections" if self._position_key == "seq" else "wantedCollections"
+        url = self._url.update_query({name: COLLECTION})
+        return url.update_query(cursor=cursor) if cursor else url
+
+    async def _take(
+        self, intake: Intake, firehose: Firehose, lines: list[bytes], heard_us: int
+    ) -> None:
+        events, unreadable = await asyncio.to_thread(firehose.sift, lines)
+        for line, error in unreadable:
+            await intake.reject(line, f"a Bluesky message cannot be read: {error}")
+        if heard_us and (end := min(firehose.first_us, now_us())) > heard_us + _HOLE_US:
+            reason = "Jetstream no longer holds these posts"
+            events.append(
+                Outage(source=SOURCE, feed="texts", start=heard_us, end=end, reason=reason)
+            )
+        timely = now_us() - to_us(self._settings.timing.lateness)
+        posts = [event for event in events if type(event) is Post and event.event_time > timely]
+        await self._profiles.complete(intake.http, posts)
+        cursor = {"host": self._url.host_port_subcomponent, "time_us": firehose.time_us}
+        await intake.publish(events, {**cursor, self._position_key: firehose.position})
+        if firehose.error:
+            raise Trouble(f"Jetstream ended the stream ({firehose.error[:100]})", "network")
+        doing = "catching up" if 0 < firehose.time_us < timely else "following posts"
+        unknown = self._profiles.trouble
+        intake.working(f"{doing}, without follower counts: {unknown}" if unknown else doing)

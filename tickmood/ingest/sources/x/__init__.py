@@ -1,0 +1,1 @@
+"""X: the filtered stream, its rules, gaps, spending and deletions."""
