@@ -57,10 +57,13 @@ class StoreSettings(Section):
         examples=["postgresql+psycopg://tickmood@localhost/tickmood"],
     )
     commit_every: PositiveDuration = Field(
-        timedelta(milliseconds=500), description="A worker commits at most this often, unless behind."
+        timedelta(milliseconds=500),
+        description="A worker commits at most this often, unless behind.",
     )
     maintain_every: PositiveDuration = Field(
-        timedelta(minutes=1), description="How often small files are merged.", le=timedelta(minutes=5)
+        timedelta(minutes=1),
+        description="How often small files are merged.",
+        le=timedelta(minutes=5),
     )
     erase_every: PositiveDuration = Field(
         timedelta(hours=1), description="How often deleted posts and accounts are erased."

@@ -1,0 +1,1 @@
+"""Small, changing facts in SQL: cursors, health, authors, keywords, erasures and models."""
