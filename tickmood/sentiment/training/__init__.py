@@ -1,0 +1,1 @@
+"""Training of the text model. Nothing that only scores imports this package."""

@@ -1,0 +1,93 @@
+"""Training on people's labels, from pretrained embeddings or from a trained model."""
+
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+import polars as pl
+import torch
+from tokenizers import Tokenizer
+from torch import Tensor
+
+from tickmood.learn.loop import History
+from tickmood.sentiment.folder import Model
+from tickmood.sentiment.network import Network
+from tickmood.sentiment.scorer import rnn_scorer
+from tickmood.sentiment.stop_words import STOP_WORDS
+from tickmood.sentiment.training.corpus import Corpus
+from tickmood.sentiment.training.embeddings import TokenTable, VectorFile, open_embeddings, reduced
+from tickmood.sentiment.training.phrases import generated_phrases
+from tickmood.sentiment.training.recipe import Recipe
+from tickmood.sentiment.training.student import Lessons, Student
+from tickmood.sentiment.training.targets import label_targets, repeats
+from tickmood.sentiment.training.vocabulary import (
+    basic_english_tokenizer,
+    finance_tokenizer,
+    tokens_of,
+)
+
+# LayerNorm undoes the scale, so this only sets how far one step of AdamW moves an embedding.
+_EMBEDDING_SCALE = 0.5
+
+
+def train(
+    corpus: Corpus, recipe: Recipe, work: Path, device: torch.device, start: Model | None = None
+) -> tuple[Student, History]:
+    """`work` holds the checkpoint, from which the same call carries on after an interruption."""
+    torch.manual_seed(recipe.seed)
+    words = corpus.train["words"].to_list()
+    lessons = Lessons(words, label_targets(corpus.train), repeats(corpus.train))
+    if start is None:
+        tokenizer, vectors = vocabulary(words, recipe)
+        student = new_student(tokenizer, reduced(vectors, recipe.dimensions), recipe, device)
+    else:
+        student = Student(Network.of(start, recipe.dropout).to(device), start.tokenizer)
+        lessons = _with_rehearsal(lessons, start, corpus, recipe.seed)
+    return student, teach(student, lessons, corpus, recipe, work)
+
+
+def teach(
+    student: Student, lessons: Lessons, corpus: Corpus, recipe: Recipe, work: Path
+) -> History:
+    start = student.network.head.weight.tolist()
+    run = fingerprint(recipe, start, lessons.words, corpus.train["label"].to_list())
+    checkpoint = work / f"student-{run}.safetensors"
+    history = student.learn(lessons, corpus.validation, recipe, checkpoint)
+    checkpoint.unlink()
+    return history
+
+
+def vocabulary(words: Sequence[str], recipe: Recipe) -> tuple[Tokenizer, Tensor]:
+    """A tokenizer for these cleaned texts, and a pretrained vector for each of its tokens."""
+    source: TokenTable | VectorFile = open_embeddings(recipe.embeddings)
+    if recipe.classic or isinstance(source, VectorFile):
+        stop_words = STOP_WORDS if recipe.classic else ()
+        tokenizer = basic_english_tokenizer(words, source.words(), recipe.vocabulary, stop_words)
+    else:
+        tokenizer = finance_tokenizer(words, source.words(), recipe.vocabulary)
+    return tokenizer, source.vectors(tokens_of(tokenizer))
+
+
+def new_student(
+    tokenizer: Tokenizer, vectors: Tensor, recipe: Recipe, device: torch.device
+) -> Student:
+    network = Network(recipe.shape(vectors.shape[1]), len(vectors), recipe.dropout)
+    network.embedding.weight.data = (vectors * _EMBEDDING_SCALE).contiguous()
+    return Student(network.to(device), tokenizer)
+
+
+def fingerprint(*parts: object) -> str:
+    """Names a checkpoint after what went into it, so that no other run resumes from it."""
+    return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]
+
+
+def _with_rehearsal(lessons: Lessons, start: Model, corpus: Corpus, seed: int) -> Lessons:
+    """Where the new labels are silent, the model is held to its old answers."""
+    phrases: pl.DataFrame = corpus.unseen(generated_phrases(min(len(lessons.words), 4000), seed))
+    words = lessons.words + phrases["words"].to_list()
+    old = torch.from_numpy(rnn_scorer(start, "cpu").probabilities(words))
+    new = torch.cat([lessons.targets, torch.zeros(phrases.height, 6)])
+    labelled = new.unflatten(1, (2, 3)).sum(2).repeat_interleave(3, 1) > 0
+    counts = torch.cat([lessons.repeats, torch.ones(phrases.height, dtype=torch.int64)])
+    return Lessons(words, torch.where(labelled, new, old), counts)

@@ -1,0 +1,90 @@
+"""A transformer, fine-tuned on the labelled rows so that it can label text for the RNN."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import polars as pl
+import torch
+from torch import Tensor, nn
+
+from tickmood.learn.device import mixed_precision
+from tickmood.learn.loop import Schedule, fit
+from tickmood.learn.progress import progress_bar
+from tickmood.sentiment.hub import Windows, load_transformer
+from tickmood.sentiment.training.targets import cross_entropy, label_targets, repeats
+
+_BATCH = 24
+_CHECKPOINTS_PER_EPOCH = 4  # an epoch takes half an hour on a CPU
+
+
+class Teacher(nn.Module):
+    """The mean of the encoder's last states, then a linear head for tone and stance."""
+
+    def __init__(self, name: str, frozen_share: float) -> None:
+        super().__init__()
+        self.encoder, tokenizer = load_transformer(name, "AutoModel")
+        self.windows = Windows(tokenizer, self.encoder.config)
+        self.head = nn.Linear(self.encoder.config.hidden_size, 6)
+        # The lowest layers change least, and leaving them alone saves their backward pass.
+        layers = next(m for m in self.encoder.modules() if isinstance(m, nn.ModuleList))
+        self.encoder.requires_grad_(False)
+        layers[int(len(layers) * frozen_share) :].requires_grad_(True)
+
+    def forward(self, windows: Sequence[list[int]]) -> tuple[Tensor, Tensor]:
+        """Logits and pooled states."""
+        ids, mask = self.windows.padded(windows, self.head.weight.device)
+        states = self.encoder(input_ids=ids, attention_mask=mask).last_hidden_state
+        pooled = (states * mask[..., None]).sum(1) / mask.sum(1, keepdim=True)
+        return self.head(pooled), pooled
+
+    def learn(
+        self, rows: pl.DataFrame, epochs: int, rate: float, seed: int, checkpoint: Path
+    ) -> None:
+        windows, owners = self.windows.of(rows["words"].to_list())
+        targets = label_targets(rows)[owners].to(self.head.weight.device)
+        lengths = torch.tensor([len(window) for window in windows])
+        seen = torch.arange(len(windows)).repeat_interleave(repeats(rows)[owners])
+        generator = torch.Generator().manual_seed(seed)
+        plan: list[Tensor] = []
+        for _ in range(epochs):
+            noisy = lengths[seen] + torch.rand(len(seen), generator=generator) * 2
+            batches = seen[noisy.argsort()].split(_BATCH)
+            plan += [batches[i] for i in torch.randperm(len(batches), generator=generator)]
+        parts = min(epochs * _CHECKPOINTS_PER_EPOCH, len(plan))
+
+        def next_part(generator: torch.Generator) -> list[Tensor]:
+            # The loop seeds each part with its number, which also holds after a resume.
+            number = generator.initial_seed() - seed * 100_003 - 1
+            return plan[len(plan) * number // parts : len(plan) * (number + 1) // parts]
+
+        def loss(batch: Tensor) -> Tensor:
+            logits, _ = self([windows[i] for i in batch.tolist()])
+            return cross_entropy(logits, targets[batch]).mean()
+
+        if epochs == 1:  # what is seen once cannot be memorised
+            for module in self.modules():
+                if isinstance(module, nn.Dropout):
+                    module.p = 0.0
+        schedule = Schedule(
+            parts,
+            rate,
+            decay="linear",
+            warmup=0.06,
+            seed=seed,
+            cpu_bf16=True,
+            rate_factors={"head": 10},
+        )
+        fit(self, next_part, loss, None, schedule, checkpoint=checkpoint, progress="Teacher")
+
+    @torch.no_grad()
+    def read(self, texts: Sequence[str], progress: str | None = None) -> tuple[Tensor, Tensor]:
+        """Logits and pooled states of cleaned texts, on the CPU."""
+        windows, owners = self.windows.of(texts)
+        outputs = torch.zeros(len(windows), 6 + self.head.in_features)
+        batches = self.windows.by_length(windows)
+        with mixed_precision(self.head.weight.device, True), progress_bar(progress) as show:
+            for number, batch in enumerate(batches):
+                outputs[batch] = torch.cat(self([windows[i] for i in batch]), 1).float().cpu()
+                show((number + 1) / len(batches), "")
+        merged = self.windows.merged(outputs, windows, owners)
+        return merged[:, :6], merged[:, 6:]

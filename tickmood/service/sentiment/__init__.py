@@ -1,0 +1,1 @@
+"""Scoring, training and data sets for the text model, on a home."""
