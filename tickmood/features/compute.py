@@ -11,13 +11,13 @@ import polars as pl
 from tickmood.core.errors import TickmoodError
 from tickmood.core.settings.features import FeatureSettings
 from tickmood.core.time import format_duration, parse_duration, to_us
-from tickmood.features import candles, prices, sentiment
+from tickmood.features import candles, microstructure, prices, sentiment
 from tickmood.features.arrays import Mask, Matrix, Reals, Times, times
 from tickmood.features.market import Market
 from tickmood.features.registry import BAR_FEATURES, TEXT_FEATURES, BarFeature, Bars, TextFeature
 from tickmood.features.texts import RETRACTION_LEAD, TextWindow
 
-BUILT_IN = (prices, candles, sentiment)  # importing a module registers its features
+BUILT_IN = (prices, microstructure, candles, sentiment)  # importing one registers its features
 
 _WINDOWS = [parse_duration(w) for w in ("10s", "1m", "5m", "15m", "1h", "4h", "1d", "3d", "7d")]
 _BLOCK_ROWS = 32_768  # a block's columns stay in the processor's cache

@@ -100,6 +100,9 @@ class PredictorSettings(Section):
     normalisation: Literal[
         "window_minmax", "window_meanstd", "window_mean", "global_minmax", "global_meanstd", "none"
     ] = Field("window_meanstd", description="How a window is scaled.")
+    mirror: bool = Field(
+        True, description="A model without windows also learns each row with up and down swapped."
+    )
     use_features: bool = Field(True, description="False shows the model its windows alone.")
     use_sentiment: bool = Field(True, description="False trains on prices alone.")
     min_text_outcomes: int = Field(

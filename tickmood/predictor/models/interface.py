@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,3 +101,9 @@ class Model(Protocol):
         """Everything learnt, as arrays of numbers."""
 
     def restore(self, state: State) -> None: ...
+
+
+@runtime_checkable
+class Refits(Protocol):
+    def refit(self, everything: Examples) -> None:
+        """Fit again on all the rows, as long or as hard as `fit` found best."""

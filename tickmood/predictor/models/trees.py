@@ -27,7 +27,7 @@ class Trees:
         xh, yh = held_out.inputs.flat(), held_out.targets
         if self._task.kind == "direction":
             self._boost("moves", "binary", x, y != 1, xh, yh != 1)
-            self._boost("rises", "binary", x[y != 1], y[y != 1] == 2, xh[yh != 1], yh[yh != 1] == 2)
+            self._boost("rises", "binary", *_rises(x, y), *_rises(xh, yh))
         elif self._task.kind == "classes":
             self._boost("classes", "multiclass", x, y, xh, yh)
         else:
@@ -38,6 +38,16 @@ class Trees:
                 # Errors on rows that the trees have seen are too small, so others set the scale.
                 ratios = errors[1] / self._ask("error", xh)
                 self._constants["widen"] = np.sqrt([np.mean(ratios**2)])
+
+    def refit(self, everything: Examples) -> None:
+        rows = everything.inputs.flat(), everything.targets
+        name = {"direction": "rises", "distribution": "mean"}.get(self._task.kind, self._task.kind)
+        if booster := self._boosters.get(name):
+            self._boosters[name] = lightgbm.train(
+                booster.params
+                | {"early_stopping_round": 0, "num_iterations": booster.best_iteration},
+                lightgbm.Dataset(*(_rises(*rows) if name == "rises" else rows)),
+            )
 
     def predict(self, inputs: Inputs) -> Array:
         x = inputs.flat()
@@ -96,3 +106,9 @@ class Trees:
         self._boosters[name] = lightgbm.train(
             parameters, rows, trees.rounds, [rows.create_valid(xh, yh.astype(np.float32))]
         )
+
+
+def _rises(x: Array, directions: Array) -> tuple[Array, Array]:
+    """The rows that moved, and whether each rose."""
+    moved = directions != 1
+    return x[moved], directions[moved] == 2
