@@ -11,7 +11,7 @@ import polars as pl
 from tickmood.core.errors import TickmoodError
 from tickmood.core.schemas import empty
 from tickmood.core.settings.features import FeatureSettings
-from tickmood.core.time import format_duration, format_time, from_us, to_us
+from tickmood.core.time import MICROSECOND, format_duration, format_time, from_us, to_us
 from tickmood.features.bars import SEALED, TICK_COLUMNS, bar_start, merged
 from tickmood.features.compute import bar_lookback, text_lookback
 from tickmood.features.market import Market
@@ -274,17 +274,11 @@ def load_market(
             f"{symbol} has no {format_duration(interval)} bars in that period. Its prices run "
             f"from {first} to {last}; change the period or the interval."
         )
-    before = bars["event_time"][0] - timedelta(microseconds=1)
+    before = bars["event_time"][0] - MICROSECOND
     earlier = prices.latest(before, bar_lookback(settings) - 1 + extra_bars, covered)
     bars = pl.concat([earlier, bars], rechunk=True)
     warmup = max(earlier.height - extra_bars, 0)
-    since, until = bars["time"][warmup], bars["event_time"][-1]
-    texts = home.tables.scores.read(
-        lambda rows: rows.filter(bearing_on(prices, settings, since)).select(*TEXTS),
-        since - max(text_lookback(settings, interval), speech_lookback(settings)),
-        until + timedelta(microseconds=1),
-        by="known_at",
-    )
+    texts = read_texts(prices, settings, bars["time"][warmup], bars["event_time"][-1])
     outages = home.tables.outages.read(lambda rows: rows.filter(affecting(prices)))
     return Market(symbol, prices.venue, interval, bars, texts, outages, warmup)
 
@@ -293,14 +287,21 @@ def speech_lookback(settings: FeatureSettings) -> timedelta:
     return settings.speech_memory + timedelta(hours=1)  # and for a retraction that came first
 
 
-def bearing_on(prices: Prices, settings: FeatureSettings, since: datetime) -> pl.Expr:
-    """The scores rows that can affect bars from `since` on."""
-    known_at = pl.col("known_at")
-    recent = known_at >= since - text_lookback(settings, prices.interval)
-    lasting = known_at >= since - speech_lookback(settings)
-    return (pl.col("import_no") <= prices.imports.scores) & (
-        (concerning(prices.symbol) & (recent | (lasting & (pl.col("kind") == "speech"))))
-        | (pl.col("retracts").is_not_null() & (recent | lasting))
+def read_texts(
+    prices: Prices, settings: FeatureSettings, since: datetime, until: datetime
+) -> pl.DataFrame:
+    """The scores rows that can affect the bars between two times."""
+    posts_from = since - text_lookback(settings, prices.interval)
+    wanted = pl.col("retracts").is_not_null() | (
+        concerning(prices.symbol)
+        & ((pl.col("known_at") >= posts_from) | (pl.col("kind") == "speech"))
+    )
+    counted = pl.col("import_no") <= prices.imports.scores
+    return prices.home.tables.scores.read(
+        lambda rows: rows.filter(wanted, counted).select(*TEXTS),
+        min(posts_from, since - speech_lookback(settings)),
+        until + MICROSECOND,
+        by="known_at",
     )
 
 
