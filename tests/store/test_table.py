@@ -107,6 +107,7 @@ def test_after_tidying_plain_pandas_reads_exactly_the_rows(table):
     writer.append(texts(0))
     writer.append(texts(1))
     writer.compact()
+    writer.blank(("author",), "key = 0")
     stored = folder / table.files()["path"][0]
     shutil.copy(stored, folder / "part-uncommitted.parquet")
     shutil.copy(stored, folder / "part-half.parquet#1")

@@ -87,10 +87,17 @@ class Outage(_Event, tag="outage", kw_only=True):
     symbol: Name | None = None  # None: every symbol
 
 
+class Rejected(_Event, tag="rejected", kw_only=True):
+    """Something that could not become an event, on its way to the dead letters."""
+
+    reason: Line
+    payload: Line  # its beginning
+
+
 class Mark(msgspec.Struct, tag="mark", gc=False):
     """The clock. Whatever follows it on its partition is known later than `time`."""
 
     time: Instant
 
 
-Event = Post | Deletion | Tick | Bar | Outage
+Event = Post | Deletion | Tick | Bar | Outage | Rejected

@@ -62,7 +62,7 @@ class Home:
         return Digest(self.catalog.secret())
 
     def bus(self) -> "Bus":
-        """A new connection, for `async with`."""
+        """A new connection; close it with `aclose`."""
         settings = self.settings.bus
         url = settings.url or f"sqlite:///{self.path}/bus.db"
         if url.startswith("kafka://"):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from tickmood.core import schemas
 from tickmood.core.calls import CALLS
+from tickmood.core.errors import TickmoodError
 from tickmood.store.delta import Location
 from tickmood.store.table import Table
 
@@ -11,6 +12,8 @@ from tickmood.store.table import Table
 class Tables:
     def __init__(self, root: str) -> None:
         """`root` is a folder or an s3:// address. A table is created by its first write."""
+        if set(root) & set("[]|"):
+            raise TickmoodError(f"Delta Lake cannot use {root}; choose a path without [, ] or |.")
         self.root = root = root.rstrip("/")
         self.scores = Table(Location(f"{root}/scores", schemas.SCORES))
         self.rescores = Table(Location(f"{root}/rescores", schemas.RESCORES))

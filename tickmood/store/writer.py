@@ -49,7 +49,8 @@ class Writer:
             # markers from here on.
             write_deltalake(
                 delta,
-                conform(rows, self._location.schema),
+                # With polars' own string type in the files, pandas could not read them.
+                conform(rows, self._location.schema).to_arrow(compat_level=pl.CompatLevel.oldest()),
                 mode="append",
                 writer_properties=self._location.encoding,
                 commit_properties=CommitProperties(
