@@ -14,7 +14,7 @@ NEVER = 2**62  # later than any time, with room to add a duration
 
 
 def times(column: pl.Series) -> Times:
-    return column.to_physical().to_numpy()
+    return column.to_numpy().view(np.int64)
 
 
 def reals(column: pl.Series) -> Reals:

@@ -5,13 +5,14 @@ no bar, so nights and weekends are simply absent.
 """
 
 from datetime import timedelta
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
 
 from tickmood.core.schemas import BARS, TICKS, TIME, Schema, conform, empty
 from tickmood.core.time import to_us
-from tickmood.features.arrays import Mask, Times, times
+from tickmood.features.arrays import Mask, Reals, Rows, Times, ratio, reals, times
 
 _REAL = pl.Float64()
 SEALED: Schema = {
@@ -30,21 +31,16 @@ SEALED: Schema = {
 }
 TICK_COLUMNS = ("event_time", "known_at", "price", "size", "side", "spread", "import_no", "seq")
 
+Instants = TypeVar("Instants", int, Times)
+
 _WEEK = timedelta(weeks=1)
 _FIRST_MONDAY_US = to_us(timedelta(days=4))
 
 
-def _origin(interval: timedelta) -> int:
-    return 0 if interval % _WEEK else _FIRST_MONDAY_US
-
-
-def bar_start(instant_us: int, interval: timedelta) -> int:
+def bar_start(instant_us: Instants, interval: timedelta) -> Instants:
     """The start of the grid's interval that holds an instant."""
-    return instant_us - (instant_us - _origin(interval)) % to_us(interval)
-
-
-def _start_of(instant_us: pl.Expr, interval: timedelta) -> pl.Expr:
-    return instant_us - (instant_us - _origin(interval)) % to_us(interval)
+    origin = 0 if interval % _WEEK else _FIRST_MONDAY_US
+    return (instant_us - origin) // to_us(interval) * to_us(interval) + origin
 
 
 def from_ticks(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> pl.DataFrame:
@@ -98,59 +94,80 @@ _PIECE = (
 )
 
 
-def _in_time(close_us: pl.Expr, grace: timedelta) -> pl.Expr:
-    late = (pl.col("known_at").to_physical() > close_us + to_us(grace)) & (
-        pl.col("import_no").fill_null(0) == 0
-    )
-    return ~late.fill_null(False)
+def _in_time(rows: pl.DataFrame, close: Times, grace: timedelta) -> Mask:
+    """Imported rows always are; so are rows that do not say when they were known."""
+    late = times(rows["known_at"]) > close + to_us(grace)
+    return ~late | (reals(rows["import_no"]) > 0) if late.any() else ~late
 
 
 def _tick_pieces(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> pl.DataFrame:
     ticks = conform(ticks, {name: TICKS[name] for name in TICK_COLUMNS})
     if not _in_order(ticks):
         ticks = ticks.sort("event_time", "seq", maintain_order=True)
-    instant, price, size = pl.col("event_time").to_physical(), pl.col("price"), pl.col("size")
-    ticks = ticks.with_columns(time=_start_of(instant, interval), size=size.fill_null(0))
-    ticks = ticks.filter(_in_time(pl.col("time") + to_us(interval), grace))
-    step = price.diff().sign().cast(pl.Int8)
-    rule = pl.when(pl.col("time").diff() != 0).then(0).when(step != 0).then(step).forward_fill()
-    return (
-        ticks.with_columns(
-            pl.col("time").set_sorted(),
-            notional=price * size,
-            net=size * pl.col("side"),
-            rising=size * rule,
-        )
-        .group_by("time", maintain_order=True)
-        .agg(
-            opened_at=instant.first(),
-            priced_at=instant.last(),
-            open=price.first(),
-            high=price.max(),
-            low=price.min(),
-            close=price.last(),
-            median=price.median(),
-            volume=size.sum(),
-            notional=pl.col("notional").sum(),
-            trades=pl.len().cast(pl.Int64),
-            net=pl.col("net").sum(),
-            rising=pl.col("rising").sum(),
-            sided=pl.col("side").count(),
-            spread=pl.col("spread").mean(),
-        )
-        .with_columns(
-            event_time=pl.col("time") + to_us(interval),
-            # A trade of unknown side counts half to each.
-            buy_volume=pl.when(pl.col("sided") > 0).then((pl.col("volume") + pl.col("net")) / 2),
-        )
-        .select(_PIECE)
+    start = bar_start(times(ticks["event_time"]), interval)
+    if not (kept := _in_time(ticks, start + to_us(interval), grace)).all():
+        ticks, start = ticks.filter(kept), start[kept]
+    instant, price = times(ticks["event_time"]), reals(ticks["price"])
+    size, side, spread = np.fmax(reals(ticks["size"]), 0), ticks["side"], ticks["spread"]
+    opens = np.ones(len(start), dtype=bool)
+    opens[1:] = start[1:] != start[:-1]
+    first, last = np.flatnonzero(opens), np.flatnonzero(np.roll(opens, -1))
+
+    def total(values: Reals) -> Reals:
+        return np.add.reduceat(values, first)
+
+    def where_given(column: pl.Series, weights: Reals | float) -> tuple[Reals, Reals]:
+        """The weighted sum and the count of a column's values; NaN in a bar that has none."""
+        if column.null_count() == len(column):
+            return (np.full(len(first), np.nan),) * 2
+        given = ~np.isnan(values := reals(column))
+        count = total(given.astype(np.float64))
+        return np.where(count > 0, total(np.where(given, values, 0) * weights), np.nan), count
+
+    volume, step = total(size), np.sign(np.diff(price, prepend=0)) * ~opens
+    last_step = np.maximum.accumulate(np.arange(len(step)) * (opens | (step != 0)))
+    pieces = {
+        "time": start[first],
+        "event_time": start[first] + to_us(interval),
+        "opened_at": instant[first],
+        "priced_at": instant[last],
+        "open": price[first],
+        "high": np.maximum.reduceat(price, first),
+        "low": np.minimum.reduceat(price, first),
+        "close": price[last],
+        "median": _medians(price, first, last + 1 - first),
+        "volume": volume,
+        "notional": total(price * size),
+        "trades": last + 1 - first,
+        "buy_volume": (volume + where_given(side, size)[0]) / 2,  # half of an unknown side's size
+        "rising": total(size * step[last_step]),
+        "spread": ratio(*where_given(spread, 1)),
+    }
+    return pl.DataFrame(
+        pl.Series(name, values, nan_to_null=name in ("buy_volume", "spread"))
+        for name, values in pieces.items()
     )
 
 
+def _medians(values: Reals, first: Rows, counts: Rows) -> Reals:
+    """Of consecutive groups. Those of like size are padded into a matrix and sorted together."""
+    medians = values[first]
+    powers = np.ceil(np.log2(counts)).astype(np.int64)
+    for power in np.flatnonzero(np.bincount(powers)[1:]) + 1:
+        groups = np.flatnonzero(powers == power)
+        count, places = counts[groups], np.arange(counts[groups].max())
+        matrix = values.take(first[groups, None] + places, mode="clip")
+        matrix[places >= count[:, None]] = np.inf
+        matrix.sort(axis=1)
+        rows = np.arange(len(groups))
+        medians[groups] = (matrix[rows, (count - 1) // 2] + matrix[rows, count // 2]) / 2
+    return medians
+
+
 def _in_order(ticks: pl.DataFrame) -> bool:
-    steps = np.diff(times(ticks["event_time"]))
-    arrivals = np.diff(ticks["seq"].fill_null(0).to_numpy())
-    return not ((steps < 0) | ((steps == 0) & (arrivals < 0))).any()
+    instant, seq = times(ticks["event_time"]), ticks["seq"].to_numpy()
+    tied = instant[1:] == instant[:-1]
+    return not ((instant[1:] < instant[:-1]) | (tied & (seq[1:] < seq[:-1]))).any()
 
 
 def _layers(
@@ -158,25 +175,25 @@ def _layers(
 ) -> list[tuple[int, pl.DataFrame]]:
     """Stored bars as pieces, by their interval in seconds, the coarsest first."""
     high, low, close = pl.col("high"), pl.col("low"), pl.col("close")
-    seconds = pl.col("interval_s").fill_null(int(interval.total_seconds()))
-    opened, closed = pl.col("time").to_physical(), pl.col("event_time").to_physical()
+    seconds = stored["interval_s"].fill_null(int(interval.total_seconds()))
+    length, closed = seconds.to_numpy() * 1_000_000, times(stored["event_time"])
     # A piece belongs to the bar in which it closes, so none is used before it is known.
-    start = _start_of(closed - 1, interval)
-    exact = seconds * 1_000_000 == to_us(interval)
-    usable = (to_us(interval) % (seconds * 1_000_000) == 0) & _in_time(
-        pl.when(exact).then(closed).otherwise(start + to_us(interval)), grace
+    start = bar_start(closed - 1, interval)
+    end = start + to_us(interval)
+    usable = (to_us(interval) % length == 0) & _in_time(
+        stored, np.where(length == to_us(interval), closed, end), grace
     )
-    pieces = stored.filter(usable).with_columns(
+    pieces = stored.with_columns(
         interval_s=seconds,
         time=start,
-        event_time=start + to_us(interval),
-        opened_at=opened,
+        event_time=end,
+        opened_at=times(stored["time"]),
         priced_at=closed,
         median=pl.col("median").fill_null((high + low) / 2),
         notional=pl.col("notional").fill_null(pl.col("volume") * (high + low + close) / 3),
         rising=pl.lit(None, _REAL),
         spread=pl.lit(None, _REAL),
-    )
+    ).filter(usable)
     layers = []
     for key, layer in pieces.partition_by("interval_s", as_dict=True).items():
         if not (np.diff(times(layer["opened_at"])) > 0).all():
@@ -222,12 +239,12 @@ def _combined(pieces: pl.DataFrame) -> pl.DataFrame:
 
 
 def _sealed(pieces: pl.DataFrame, grace: timedelta) -> pl.DataFrame:
-    volume, bought = pl.col("volume"), pl.col("buy_volume")
-    traded = volume > 0
-    return pieces.with_columns(
-        pl.col("time", "event_time", "priced_at").cast(TIME),
-        known_at=(pl.col("event_time") + to_us(grace)).cast(TIME),
-        vwap=pl.when(traded).then(pl.col("notional") / volume).otherwise("median"),
-        imbalance=pl.when(traded).then(2 * bought / volume - 1).otherwise(bought * 0),
-        uptick=pl.when(traded).then(pl.col("rising") / volume).otherwise("rising"),
-    ).select(*SEALED)
+    volume = reals(pieces["volume"])
+    vwap = ratio(reals(pieces["notional"]), volume)
+    made = {
+        "known_at": times(pieces["event_time"]) + to_us(grace),
+        "vwap": np.where(volume > 0, vwap, reals(pieces["median"])),
+        "imbalance": ratio(2 * reals(pieces["buy_volume"]) - volume, volume, 0),
+        "uptick": ratio(reals(pieces["rising"]), volume, 0),
+    }
+    return conform(pieces.hstack(pl.DataFrame(made, nan_to_null=True)), SEALED)

@@ -3,7 +3,6 @@
 from datetime import timedelta
 
 import numpy as np
-import polars as pl
 
 from tickmood.core.time import to_us
 from tickmood.features.arrays import Reals, Times, ratio, reals
@@ -25,10 +24,8 @@ def weighted_sentiment(window: TextWindow) -> Reals:
     posts, trusting = window.posts, window.weigh_imported
 
     def weights() -> Reals:
-        frame: pl.DataFrame = posts.stream.frame
-        followers = frame["followers"].fill_null(0).to_numpy().clip(0)
-        live = ~frame["recorded"].fill_null(True).to_numpy()
-        return 1 + np.log1p(followers * (live | trusting), dtype=np.float64)
+        followers, live = posts.stream.followers
+        return 1 + np.log1p(followers * (live | trusting))
 
     return ratio(
         posts.total(f"weighted score {trusting}", lambda: weights() * posts.stream.score),

@@ -22,7 +22,7 @@ TEXTS = {
     name: SCORES[name]
     for name in (
         *("known_at", "symbol", "kind", "label", "score", "stance", "dropped", "retracts"),
-        *("key", "primary", "author_hash", "followers", "recorded", "import_no", "seq"),
+        *("key", "primary", "author_hash", "followers", "recorded"),
     )
 }
 
@@ -49,24 +49,36 @@ def concerning(symbol: str | None) -> pl.Expr:
 def retracted_at(texts: pl.DataFrame, scores: pl.DataFrame) -> Times:
     """When each of `texts` stops counting, by the retractions among `scores`."""
     until = np.full(texts.height, NEVER)
-    if scores["retracts"].null_count() < scores.height:
-        retractions = scores.select(key="retracts", at="known_at").drop_nulls()
-        found = (
-            texts.select("key", "known_at")
-            .with_row_index()
-            .join(retractions, on="key")
-            .filter(pl.col("at") >= pl.col("known_at") - RETRACTION_LEAD)
-        )
-        np.minimum.at(until, found["index"].to_numpy(), times(found["at"]))
-    return np.maximum(until, times(texts["known_at"]))
+    if not texts.height or scores["retracts"].null_count() == scores.height:
+        return until
+    retracting = scores["retracts"].is_not_null().to_numpy()
+    keys, numbers = np.unique(_hashes(scores["retracts"])[retracting], return_inverse=True)
+    # Complex numbers compare by their real part first: these are in order of key, then of time.
+    retractions = np.sort(np.append(numbers + 1j * times(scores["known_at"])[retracting], np.inf))
+    own = _hashes(texts["key"])
+    number = np.searchsorted(keys[:-1], own)
+    rows = np.flatnonzero(keys[number] == own)
+    number, known_at = number[rows], times(texts["known_at"])[rows]
+    earliest = number + 1j * (known_at - to_us(RETRACTION_LEAD))
+    first = retractions[np.searchsorted(retractions, earliest)]
+    found = first.real == number
+    until[rows[found]] = np.maximum(first.imag, known_at)[found]
+    return until
+
+
+def _hashes(column: pl.Series) -> NDArray[np.int64]:
+    # With a null among them numpy would make them floats, and lose their last digits.
+    return (column.fill_null(0) if column.has_nulls() else column).to_numpy()
 
 
 class Stream:
     """Texts in the order in which they became known."""
 
     def __init__(self, texts: pl.DataFrame, scores: pl.DataFrame) -> None:
-        self.frame = texts if texts["known_at"].is_sorted() else texts.sort("known_at")
-        self.known_at = times(self.frame["known_at"])
+        self.frame, self.known_at = texts, times(texts["known_at"])
+        if (np.diff(self.known_at) < 0).any():
+            order = np.argsort(self.known_at, kind="stable")
+            self.frame, self.known_at = texts[order], self.known_at[order]
         self.until = retracted_at(self.frame, scores)
         self.retracted = np.flatnonzero(self.until < NEVER)
         self._kept: dict[object, Any] = {}
@@ -74,6 +86,11 @@ class Stream:
     @cached_property
     def score(self) -> Reals:
         return reals(self.frame["score"])
+
+    @cached_property
+    def followers(self) -> tuple[Reals, Mask]:
+        """Each author's count, 0 if unknown, and whether it was seen live."""
+        return np.fmax(reals(self.frame["followers"]), 0), reals(self.frame["recorded"]) == 0
 
     def totals(self, name: str, values: Callable[[], Reals]) -> NDArray[np.int64]:
         if name not in self._kept:
@@ -88,7 +105,7 @@ class Stream:
             enters = self.known_at[rows]
             leaves = np.minimum(enters + length, self.until[rows])
             if len(self.retracted):
-                # Complex numbers compare by their real part first: a running maximum per author.
+                # A running maximum for each author, since the real part decides first.
                 leaves = np.maximum.accumulate(author + 1j * leaves).imag.astype(np.int64)
             fresh = np.ones(len(rows), dtype=bool)
             fresh[1:] = (author[1:] != author[:-1]) | (enters[1:] > leaves[:-1])
@@ -101,7 +118,7 @@ class Stream:
         """Authors numbered from 0, and their rows in order of time."""
         column = self.frame["author_hash"]
         signed = np.flatnonzero(column.is_not_null().to_numpy())
-        author = np.unique(column.drop_nulls().to_numpy(), return_inverse=True)[1]
+        author = np.unique(_hashes(column)[signed], return_inverse=True)[1]
         author, rows = np.divmod(np.sort(author * len(column) + signed), max(len(column), 1))
         return author, rows
 
@@ -156,17 +173,22 @@ class Texts:
     """
 
     def __init__(self, scores: pl.DataFrame, symbol: str) -> None:
-        tagged = "symbol" in scores.columns
-        scores = conform(scores, TEXTS)
-        own = scores.filter(concerning(symbol)) if tagged else scores
-        speech = own["kind"].eq_missing("speech")
-        counts = own["dropped"].is_null() & own["score"].is_not_null()
-        spam = own["dropped"].is_in(SPAM)
-        posts = own.select("known_at", "key", "score", "author_hash", "followers", "recorded")
-        self.posts = Stream(posts.filter(counts & ~speech), scores)
-        self.spam = Stream(own.select("known_at", "key").filter(spam & ~speech), scores.clear())
+        own = concerning(symbol) if "symbol" in scores.columns else pl.lit(True)
+        if scores.schema != TEXTS:
+            scores = conform(scores, TEXTS)
+        speech = pl.col("kind").eq_missing("speech")
+        counts = own & pl.col("dropped").is_null() & pl.col("score").is_not_null()
+        posts, spam, speeches = scores.select(
+            posts=counts & ~speech,
+            spam=own & pl.col("dropped").is_in(SPAM) & ~speech,
+            speeches=counts & speech,
+        )
+        columns = ["known_at", "key", "score", "author_hash", "followers", "recorded"]
+        self.posts = Stream(scores[columns].filter(posts), scores)
+        self.spam = Stream(scores[["known_at"]].filter(spam), scores.clear())
+        spoken = scores[["known_at", "key", "score", "stance"]].filter(speeches)
         # Of speeches known at the same instant, as those with only a date are, the key decides.
-        self.speeches = Stream(own.filter(counts & speech).sort("known_at", "key"), scores)
+        self.speeches = Stream(spoken.sort("key") if spoken.height > 1 else spoken, scores)
 
 
 @dataclass(frozen=True)

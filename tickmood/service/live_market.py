@@ -1,10 +1,11 @@
 """A market that follows the tables, reading each new row once."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
 import polars as pl
 
-from tickmood.core.schemas import empty
+from tickmood.core.schemas import BARS, empty
 from tickmood.core.settings.features import FeatureSettings
 from tickmood.features.bars import SEALED, TICK_COLUMNS
 from tickmood.features.compute import bar_lookback, text_lookback
@@ -21,7 +22,23 @@ from tickmood.service.market import (
     speech_lookback,
 )
 from tickmood.service.plugins import load_plugins
+from tickmood.store.table import Table
 from tickmood.store.tail import Tail
+
+
+class _Unread(Tail):
+    """Costs next to nothing while it is empty and its table idle, as ticks or bars usually are."""
+
+    def __init__(self, table: Table, by: str, columns: Sequence[str], where: pl.Expr) -> None:
+        super().__init__(table, timedelta(0), by, columns, where)
+        self._version, self._seen = table.version, -1
+
+    def since(self, start: datetime, wanted: pl.Expr) -> pl.DataFrame:
+        version = self._version()
+        if version != self._seen or self.rows.height:
+            self.refresh(start)
+            self._seen = version
+        return self.rows.filter(wanted) if self.rows.height else self.rows
 
 
 class LiveMarket:
@@ -76,21 +93,19 @@ class LiveMarket:
     def _begin(self, imports: Imports) -> None:
         old, self._read_to = self._prices, None
         prices = self._prices = Prices(old.home, old.symbol, old.venue, old.interval, imports)
-        tables, none = prices.home.tables, timedelta(0)
-        self._ticks = Tail(
-            tables.ticks, none, "event_time", TICK_COLUMNS, prices.own(imports.ticks)
-        )
-        self._stored = Tail(tables.bars, none, "event_time", where=prices.own(imports.bars))
+        tables = prices.home.tables
+        self._ticks = _Unread(tables.ticks, "event_time", TICK_COLUMNS, prices.own(imports.ticks))
+        self._stored = _Unread(tables.bars, "event_time", list(BARS), prices.own(imports.bars))
         wanted = (concerning(prices.symbol) | pl.col("retracts").is_not_null()) & (
             pl.col("import_no") <= imports.scores
         )
-        self._scores = Tail(tables.scores, none, "known_at", list(TEXTS), wanted)
+        self._scores = _Unread(tables.scores, "known_at", list(TEXTS), wanted)
 
     def _new_bars(self, after: datetime, time: datetime) -> pl.DataFrame:
         prices, closed = self._prices, pl.col("event_time")
         start = prices.edge(after)
-        ticks = self._ticks.refresh(start).filter(closed < prices.edge(time))
-        stored = self._stored.refresh(start).filter(closed <= time + prices.interval)
+        ticks = self._ticks.since(start, closed < prices.edge(time))
+        stored = self._stored.since(start, closed <= time + prices.interval)
         return prices.made_of(ticks, stored, after, time)
 
     def _texts(self, held: Market, since: datetime, until: datetime) -> pl.DataFrame:
@@ -99,7 +114,7 @@ class LiveMarket:
         else:
             read_to = held.bars["event_time"][-1]
             new = pl.col("known_at").is_between(read_to, until, "right")
-            texts = pl.concat([held.texts, self._scores.refresh(read_to).filter(new)])
+            texts = pl.concat([held.texts, self._scores.since(read_to, new)])
         speeches = texts.filter(kind="speech")["key"].implode()
         lasting = (pl.col("kind") == "speech") | pl.col("retracts").is_in(speeches)
         return texts.filter(
