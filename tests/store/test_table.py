@@ -27,7 +27,6 @@ def texts(*seconds):
             "event_time": times,
             "known_at": times,
             "text": [f"secret {s}" for s in seconds],
-            "keywords": [["btc"]] * len(seconds),
             "key": range(len(seconds)),
             "import_no": 0,
         }
@@ -113,6 +112,7 @@ def test_after_tidying_plain_pandas_reads_exactly_the_rows(table):
     shutil.copy(stored, folder / "part-half.parquet#1")
     writer.tidy()
     assert sorted(pd.read_parquet(folder)["text"]) == ["secret 0", "secret 1"]
+    assert len(pd.read_parquet(folder, filters=[("text", "==", "secret 1")])) == 1
     writer.vacuum()
 
 

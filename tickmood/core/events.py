@@ -79,7 +79,7 @@ class Bar(_Event, tag="bar", kw_only=True):
 class Outage(_Event, tag="outage", kw_only=True):
     """A stretch for which a source's events are lost for good."""
 
-    source: Name  # for trades, the venue
+    source: Name  # for trades, the venue; "*" for every source
     feed: Literal["texts", "trades"]
     start: Instant
     end: Instant

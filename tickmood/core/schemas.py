@@ -67,10 +67,11 @@ SCORES: Schema = {
     "recorded": _FLAG,
     "title": _TEXT,
     "url": _TEXT,
-    "keywords": pl.List(_TEXT),
+    "keywords": _TEXT,  # joined by KEYWORD_SEPARATOR: pandas cannot read the lists that Delta writes
     "fingerprint": _INT,  # equal for copies of a text
     **ORIGIN,
 }
+KEYWORD_SEPARATOR = "; "
 ERASABLE = ("text", "id", "author", "author_name", "title", "url")
 
 # Stored history scored again by another model.

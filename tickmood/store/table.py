@@ -39,6 +39,9 @@ class Table:
         self._version = -1
         self._files: pl.DataFrame | None = None
         self._markers: dict[str, int | None] = {}
+        sizes = {"path": pl.String(), "size_bytes": pl.Int64(), "num_records": pl.Int64()}
+        ranges = {f"{end}.{n}": self.schema[n] for n in location.indexed for end in ("min", "max")}
+        self._no_files = empty(sizes | ranges)
 
     def read(
         self,
@@ -87,17 +90,10 @@ class Table:
         with self._lock:
             delta = self._refresh()
             if self._files is None:
-                columns = {"path": pl.String(), "size_bytes": pl.Int64(), "num_records": pl.Int64()}
-                ranges = {
-                    f"{side}.{name}": self.schema[name]
-                    for name in self.location.indexed
-                    for side in ("min", "max")
-                }
-                self._files = empty(columns | ranges)
-                if delta is not None:
-                    listed = pl.DataFrame(delta.get_add_actions(flatten=True))
-                    if listed.height:
-                        self._files = listed.select(self._files.columns).cast(self._files.schema)
+                listed = delta.get_add_actions(flatten=True) if delta else None
+                self._files = self._no_files
+                if listed is not None and listed.num_rows:
+                    self._files = pl.DataFrame(listed.select(self._no_files.columns))
             return self._files
 
     def version(self) -> int:

@@ -12,6 +12,11 @@ from tickmood.core.schemas import conform
 from tickmood.store.delta import Location
 
 _COMPACTED_BYTES = 8 << 20  # the last file is rewritten every minute, so larger costs CPU
+# pandas cannot filter files of "view" strings, which polars and Delta would otherwise write.
+_PLAIN_STRINGS = {
+    "datafusion.execution.parquet.schema_force_view_types": "false",
+    "datafusion.optimizer.expand_views_at_output": "true",
+}
 
 
 class WriteError(TickmoodError):
@@ -49,7 +54,6 @@ class Writer:
             # markers from here on.
             write_deltalake(
                 delta,
-                # With polars' own string type in the files, pandas could not read them.
                 conform(rows, self._location.schema).to_arrow(compat_level=pl.CompatLevel.oldest()),
                 mode="append",
                 writer_properties=self._location.encoding,
@@ -65,13 +69,16 @@ class Writer:
             done = delta.update(
                 dict.fromkeys(columns, "NULL"),
                 predicate=where,
+                session_config=_PLAIN_STRINGS,
                 writer_properties=self._location.encoding,
             )
         return int(done["num_updated_rows"])
 
     def delete(self, where: str) -> int:
         with self._changing() as delta:
-            done = delta.delete(where, writer_properties=self._location.encoding)
+            done = delta.delete(
+                where, session_config=_PLAIN_STRINGS, writer_properties=self._location.encoding
+            )
         return int(done["num_deleted_rows"] or 0)
 
     def vacuum(self) -> None:
@@ -84,6 +91,7 @@ class Writer:
             delta.optimize.compact(
                 target_size=_COMPACTED_BYTES,
                 max_concurrent_tasks=1,
+                session_config=_PLAIN_STRINGS,
                 writer_properties=self._location.encoding,
             )
 

@@ -1,0 +1,1 @@
+"""The workers that move events from the bus into the tables."""

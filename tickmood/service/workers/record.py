@@ -1,0 +1,33 @@
+"""The record worker: ticks, bars and outages into their tables."""
+
+from typing import ClassVar
+
+import polars as pl
+
+from tickmood.bus.interface import Topic
+from tickmood.core.events import Bar, Outage, Tick
+from tickmood.core.schemas import BARS, OUTAGES, TICKS
+from tickmood.service.home import Home
+from tickmood.service.workers.batch import Batch
+from tickmood.service.workers.worker import unrecorded
+from tickmood.store.table import Table
+from tickmood.store.unseen import unseen_bars, unseen_ticks
+
+
+class RecordStage:
+    name: ClassVar[str] = "record"
+    topic: ClassVar[Topic] = "market"
+    accepts: ClassVar[tuple[type, ...]] = (Tick, Bar, Outage)
+
+    def __init__(self, home: Home, alone: bool) -> None:
+        self.table = home.tables.ticks
+        self.side_tables: tuple[Table, ...] = (home.tables.bars, home.tables.outages)
+
+    def rows(self, batch: Batch) -> dict[Table, pl.DataFrame]:
+        bars, outages = self.side_tables
+        lost = batch.frame(Outage, OUTAGES)
+        return {
+            self.table: unseen_ticks(self.table, batch.frame(Tick, TICKS)),
+            bars: unseen_bars(bars, batch.frame(Bar, BARS)),
+            outages: unrecorded(outages, lost, ("start", "end", "feed", "source", "symbol")),
+        }
