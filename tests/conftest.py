@@ -14,7 +14,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.servers"]
+pytest_plugins = ["tests.servers", "tests.standins.fixtures"]
 
 CHECKOUT = Path(__file__).parent.parent
 

@@ -40,12 +40,18 @@ def unreadable(words: pl.Expr, tag: pl.Expr, languages: Sequence[str]) -> pl.Exp
     if readable != {"en"}:
         return tagged_other
 
-    def distinct(known: str) -> pl.Expr:
-        found = (" " + words + " ").str.extract_many(_padded(known), overlapping=True)
+    def distinct(known: str, among: pl.Expr) -> pl.Expr:
+        found = (" " + among + " ").str.extract_many(_padded(known), overlapping=True)
         return found.list.n_unique()
 
     other_script = words.str.count_matches(_OTHER_SCRIPT)
     # A sign of another script says as much as several Latin letters, and tickers stay Latin.
     other_letters = (other_script >= 4) & (other_script * 4 > words.str.len_chars())
-    foreign = distinct(_FOREIGN)
-    return tagged_other | other_letters | ((foreign >= 2) & (foreign > distinct(_ENGLISH)))
+    # Few texts have three foreign words, so the others are spared the count.
+    one = f"(?:{'|'.join(_FOREIGN.split())})"
+    suspect = pl.when(words.str.contains(f"(?:^| ){one} (?:.* )?{one} (?:.* )?{one}(?: |$)")).then(
+        words
+    )
+    foreign = distinct(_FOREIGN, suspect)
+    other_words = (foreign >= 3) & (foreign > distinct(_ENGLISH, suspect))
+    return tagged_other | other_letters | other_words

@@ -13,14 +13,17 @@ _NOT_PROSE = (
     r"|@[a-z0-9_]+(?:\.[a-z0-9-]+)*"
 )
 _CASHTAG = r"\$[a-z][a-z0-9]{0,9}(?:\.[abcx]|-[ab])?"
+_MAY_BE_STYLED = r"[\pL\pM\pN\p{Sc}&&[^\x00-\x7f\x{fe0f}]]"
 _GAP = r"[\s-]+"
-_MATCHES = {"row": pl.UInt32, "symbol": pl.String, "keyword": pl.String, "spelling": pl.String}
 
 
 def prose(texts: pl.Series) -> pl.Series:
     """The words of each text in lower case, without links and handles."""
+    # Normalising is slow, and most texts are beyond ASCII only in their emoji and punctuation.
+    rows = texts.str.contains(_MAY_BE_STYLED).arg_true()
     return (
-        texts.str.normalize("NFKC")
+        texts.clone()
+        .scatter(rows, texts.gather(rows).str.normalize("NFKC"))
         .str.to_lowercase()
         .str.replace_all("&amp;", "&", literal=True)
         .str.replace_all(_NOT_PROSE, " ")
@@ -47,6 +50,11 @@ def has_any(words: pl.Expr, phrases: Iterable[str]) -> pl.Expr:
     return pl.lit(False)
 
 
+def _spellings(match: str) -> list[str]:
+    """Cashtags may be run together."""
+    return [f"${tag}" for tag in match[1:].split("$")] if match.startswith("$") else [match]
+
+
 class Matcher:
     def __init__(self, symbols: Mapping[str, SymbolSettings], screening: ScreeningSettings) -> None:
         self._meanings: dict[str, list[str | None]] = {
@@ -60,13 +68,13 @@ class Matcher:
         self._meanings.pop("", None)
         # A followed "$BRK" must not cut "$BRK.B" short, nor the general form "$RY.TO".
         phrases = (phrase for phrase in self._meanings if not re.fullmatch(_CASHTAG, phrase))
-        choices = "|".join([*_any_of(phrases), _CASHTAG])
+        choices = "|".join([*_any_of(phrases), f"(?:{_CASHTAG})+"])
         # Unicode word boundaries make the engine ten times slower on texts with emoji. Instead a
         # match takes in the letter before it, if there is one, and then means nothing.
         self._pattern = rf"[\pL\pN]?(?:{choices})[^\pL\pN]"
 
     def find(self, words: pl.Series) -> pl.DataFrame:
-        """What each row of `prose` names, in order. A market-wide keyword has a null symbol."""
+        """Row, symbol, keyword and spelling of each match in `prose`. Keywords have no symbol."""
         hits = (
             (words + " ")
             .str.extract_all(self._pattern)
@@ -77,14 +85,15 @@ class Matcher:
         )
         meanings = pl.DataFrame(
             [
-                (hit, *meaning, hit[:-1])
+                (hit, *meaning, spelling)
                 for hit in hits["hit"].unique().to_list()
-                for meaning in self._meaning(hit[:-1])
+                for spelling in _spellings(hit[:-1])
+                for meaning in self._meaning(spelling)
             ],
             schema=dict.fromkeys(("hit", "symbol", "keyword", "spelling"), pl.String),
             orient="row",
         )
-        return hits.join(meanings, on="hit", maintain_order="left_right").select(list(_MATCHES))
+        return hits.join(meanings, on="hit", maintain_order="left_right").drop("hit")
 
     def _meaning(self, spelling: str) -> list[tuple[str | None, str]]:
         keyword = re.sub(_GAP, " ", spelling)

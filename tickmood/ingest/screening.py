@@ -14,6 +14,7 @@ from tickmood.ingest.repeats import RecentTexts, Text
 
 SCREENED = {
     **{name: dtype for name, dtype in SCORES.items() if name not in {*SENTIMENT, *ORIGIN}},
+    "keywords": pl.List(pl.String()),
     "mentions": pl.List(pl.String()),  # how the text spells the row's symbol, in lower case
 }
 MAX_SYMBOLS = 50

@@ -9,11 +9,13 @@ from typing import Any, Protocol
 
 import aiohttp
 
+from tickmood.bus.interface import Topic
 from tickmood.core.events import Event, Post
 from tickmood.core.time import now
 from tickmood.ingest.trouble import Backoff
 
 MAX_MESSAGE_BYTES = 1_000_000
+UNREADABLE = (ValueError, RecursionError)  # what JSON decoders raise
 _REMEMBERED_POSTS = 20_000
 
 Job = Callable[["Intake"], Awaitable[None]]
@@ -37,9 +39,11 @@ class Source:
 
 
 class Outlet(Protocol):
+    trouble: str | None  # why intake is paused, while it is
+
     async def publish(self, events: Sequence[Event]) -> None: ...
 
-    async def reject(self, topic: str, payload: bytes, reason: str) -> None: ...
+    async def reject(self, topic: Topic, payload: bytes, reason: str) -> None: ...
 
 
 @dataclass
@@ -70,7 +74,6 @@ class Intake:
         self.trouble: str | None = None
         self.working_since: float | None = None
         self.rested = False
-        self.waiting_since: float | None = None  # for the bus
 
     @property
     def cursor(self) -> Mapping[str, Any]:
@@ -91,7 +94,7 @@ class Intake:
                 posts[key] = None
             fresh.append(event)
         if fresh:
-            await self._on_bus(self._outlet.publish(fresh))
+            await self._outlet.publish(fresh)
             progress.events += len(fresh)
             progress.last_event_at = now()
             progress.published.update(posts)
@@ -104,11 +107,11 @@ class Intake:
         merged = {**self._progress.cursor, **cursor}
         self._progress.cursor = {key: value for key, value in merged.items() if value is not None}
 
-    async def reject(self, message: bytes | str, reason: object, topic: str = "texts") -> None:
+    async def reject(self, message: bytes | str, reason: object, topic: Topic = "texts") -> None:
         """Keep a message that cannot be read as a dead letter."""
         text = message if isinstance(message, str) else message.decode(errors="replace")
         payload = self._progress.redact(text).encode(errors="replace")
-        await self._on_bus(self._outlet.reject(topic, payload, self._progress.redact(str(reason))))
+        await self._outlet.reject(topic, payload, self._progress.redact(str(reason)))
 
     def working(self, doing: str) -> None:
         """Say that the service has answered properly, and what `status` should show."""
@@ -118,13 +121,6 @@ class Intake:
     async def sleep(self, seconds: float) -> None:
         await self._sleep(seconds)
         self.rested = self.working_since is not None
-
-    async def _on_bus(self, sending: Awaitable[None]) -> None:
-        self.waiting_since = time.monotonic()
-        try:
-            await sending
-        finally:
-            self.waiting_since = None
 
 
 def check_size(message: bytes) -> None:

@@ -6,6 +6,7 @@ import time
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Protocol
 
@@ -20,7 +21,6 @@ from tickmood.ingest.trouble import Backoff, Cause, trouble_of
 log = logging.getLogger(__name__)
 
 _STEADY_S = 30  # a connection that ends sooner does not reset the backoff
-_PAUSED_S = 3
 _REPORT_S = 5
 
 
@@ -34,6 +34,16 @@ class Journal(Protocol):
     def report(self, health: Health) -> None: ...
 
 
+@dataclass(frozen=True)
+class Pace:
+    sleep: Sleep = asyncio.sleep  # between polls
+    back_off: Sleep = asyncio.sleep  # after a failure
+    save_every_s: float = 1
+
+
+_REAL_TIME = Pace()
+
+
 class Supervisor:
     def __init__(
         self,
@@ -43,12 +53,11 @@ class Supervisor:
         journal: Journal,
         *,
         proxy: str | None = None,
-        sleep: Sleep = asyncio.sleep,
-        save_every_s: float = 1,
+        pace: Pace = _REAL_TIME,
     ) -> None:
-        self.name = name
+        self.name, self._cursor_name = name, f"source {name}"
         self._make_source, self._outlet, self._journal = make_source, outlet, journal
-        self._proxy, self._sleep, self._save_every_s = proxy, sleep, save_every_s
+        self._proxy, self._pace = proxy, pace
         self._progress = Progress()
         self._intakes: dict[str, Intake] = {}
         self._saved_cursor = self._progress.cursor
@@ -62,7 +71,7 @@ class Supervisor:
             stopped = asyncio.create_task(stop.wait())
             try:
                 while not stopped.done():
-                    await asyncio.wait([stopped], timeout=self._save_every_s)
+                    await asyncio.wait([stopped], timeout=self._pace.save_every_s)
                     if not stopped.done():
                         await self._save(self.health())
             finally:
@@ -72,12 +81,13 @@ class Supervisor:
         await self._save(self._health(ok=True, message="stopped"))
 
     def health(self) -> Health:
-        troubles = []
-        for job, intake in self._intakes.items():
-            if intake.waiting_since and time.monotonic() - intake.waiting_since > _PAUSED_S:
-                return self._health(False, "paused: the bus is absent or the disk is full")
-            if intake.trouble:
-                troubles.append(f"{job}: {intake.trouble}" if job else intake.trouble)
+        if self._outlet.trouble:
+            return self._health(False, f"paused: {self._outlet.trouble}")
+        troubles = [
+            f"{job}: {intake.trouble}" if job else intake.trouble
+            for job, intake in self._intakes.items()
+            if intake.trouble
+        ]
         main = self._intakes.get("")
         doing = [] if main is None or main.trouble else [main.doing]
         return self._health(not troubles, ". ".join([*doing, *troubles]) or "starting")
@@ -88,19 +98,20 @@ class Supervisor:
 
     async def _start(self, intake: Intake) -> None:
         source = await asyncio.to_thread(self._make_source)
-        cursor = await asyncio.to_thread(self._journal.cursor, self.name)
+        cursor = await asyncio.to_thread(self._journal.cursor, self._cursor_name)
         self._progress.cursor = self._saved_cursor = cursor or {}
         self._progress.secrets = getattr(source, "secrets", ())
         backoff = getattr(source, "backoff", Source.backoff)
         chores = source.chores() if isinstance(source, Source) else {}
         async with asyncio.TaskGroup() as jobs:
             for name, job in {"": source.run, **chores}.items():
-                jobs.create_task(self._keep_trying(name, job, backoff, intake.http))
+                trying = self._keep_trying(name, job, backoff, intake.http)
+                jobs.create_task(trying, name=name or "run")
 
     async def _keep_trying(
         self, name: str, job: Job, backoff: Backoff, http: aiohttp.ClientSession
     ) -> None:
-        intake = self._intakes[name] = Intake(self._outlet, self._progress, http, self._sleep)
+        intake = self._intakes[name] = Intake(self._outlet, self._progress, http, self._pace.sleep)
         failures: Counter[Cause] = Counter()
         while True:
             intake.working_since, intake.rested = None, False
@@ -120,14 +131,14 @@ class Supervisor:
             wait_s = max(backoff.wait_s(trouble.cause, failures[trouble.cause]), trouble.wait_s)
             intake.trouble = self._progress.redact(f"{trouble}; trying again {_after(wait_s)}")
             log.warning("%s: %s", f"{self.name} {name}".strip(), intake.trouble)
-            await self._sleep(wait_s)
+            await self._pace.back_off(wait_s)
 
     async def _save(self, health: Health) -> None:
         """A cursor that lags by a crash or an absent catalog only makes events come again."""
         cursor, last = self._progress.cursor, self._reported
         try:
             if cursor != self._saved_cursor:
-                await asyncio.to_thread(self._journal.save_cursor, self.name, cursor)
+                await asyncio.to_thread(self._journal.save_cursor, self._cursor_name, cursor)
                 self._saved_cursor = cursor
             if (
                 last is None

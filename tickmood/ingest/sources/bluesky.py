@@ -12,7 +12,7 @@ from tickmood.core.jetstream import COLLECTION, SOURCE, event_of, read_message
 from tickmood.core.settings.root import Settings
 from tickmood.core.time import now_us, to_us
 from tickmood.ingest.matching import Matcher, prose
-from tickmood.ingest.source import Intake, Source, check_size
+from tickmood.ingest.source import UNREADABLE, Intake, Source, check_size
 from tickmood.ingest.sources.bluesky_profiles import Profiles
 from tickmood.ingest.transport import open_socket
 from tickmood.ingest.trouble import Trouble
@@ -33,7 +33,7 @@ class Firehose:
         self.first_us = 0
         self.error: str | None = None
 
-    def sift(self, lines: Sequence[bytes]) -> tuple[list[Event], list[tuple[bytes, ValueError]]]:
+    def sift(self, lines: Sequence[bytes]) -> tuple[list[Event], list[tuple[bytes, Exception]]]:
         """The posts on topic and all deletions, in order; and the lines that cannot be read."""
         events, unreadable = [], []
         horizon, resumed = now_us() + _FUTURE_US, self.position
@@ -49,7 +49,7 @@ class Firehose:
                     self.position, self.time_us = position, message.time_us
                 if (position > resumed or not position) and (event := event_of(message)):
                     events.append(event)
-            except ValueError as error:
+            except UNREADABLE as error:
                 unreadable.append((line, error))
         texts = [event.text if type(event) is Post else None for event in events]
         found = self._matcher.find(prose(pl.Series(texts, dtype=pl.String)))

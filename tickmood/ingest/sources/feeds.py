@@ -20,7 +20,7 @@ from tickmood.ingest.transport import fetch_if_changed
 from tickmood.ingest.trouble import Backoff, unexpected_content
 
 POLITE = Backoff(network=(5, 300), refused=(30, 1800), throttled=(120, 3600))
-_REMEMBERED = 500  # beyond those that the feed still lists
+_REMEMBERED = 200  # beyond those that the feed still lists
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from yarl import URL
 from tickmood.core.events import Event, Outage, Tick
 from tickmood.core.settings.ingest import ExchangeSettings
 from tickmood.core.time import now_us
-from tickmood.ingest.source import Intake, Job, Source, check_size
+from tickmood.ingest.source import UNREADABLE, Intake, Job, Source, check_size
 from tickmood.ingest.transport import fetch, open_socket
 from tickmood.ingest.trouble import Trouble, trouble_of, unexpected_content
 
@@ -74,9 +74,9 @@ class Trades(Source):
             try:
                 check_size(message)
                 news = self._exchange.read_message(message)
-            except ValueError as error:
+            except UNREADABLE as error:
                 reason = f"a message from {self._exchange.venue} cannot be read: {error}"
-                await intake.reject(message, reason, "trades")
+                await intake.reject(message, reason, "market")
             except Trouble as trouble:
                 farewell = trouble
             else:

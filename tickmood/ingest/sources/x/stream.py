@@ -11,7 +11,7 @@ from tickmood.core.events import Outage, Post
 from tickmood.core.settings.root import Settings
 from tickmood.core.time import now_us
 from tickmood.core.x_payloads import SOURCE, TOKEN_VARIABLE, first_id_at, posts_of
-from tickmood.ingest.source import Intake, Job, Source, StoredPosts, check_size
+from tickmood.ingest.source import UNREADABLE, Intake, Job, Source, StoredPosts, check_size
 from tickmood.ingest.sources.x.api import Api
 from tickmood.ingest.sources.x.budget import Budget
 from tickmood.ingest.sources.x.deletions import follow_deletions
@@ -106,7 +106,7 @@ class X(Source):
                 check_size(line)
                 payload = json.loads(line)
                 posts = posts_of(payload)
-            except (ValueError, RecursionError) as error:
+            except UNREADABLE as error:
                 await intake.reject(line, f"a message from X cannot be read: {error}")
                 return
             if not posts and payload.get("errors"):
