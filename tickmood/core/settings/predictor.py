@@ -37,6 +37,30 @@ class LinearSettings(Section):
     )
 
 
+class SvrSettings(Section):
+    """Support vector regression. What is unset is searched on five time-ordered folds."""
+
+    kernel: Literal["rbf", "poly", "sigmoid", "mixed", "stacked"] = Field(
+        "rbf",
+        description="rbf, poly, sigmoid, mixed (rbf plus poly), or stacked (poly on rbf's output).",
+    )
+    degree: int = Field(2, ge=1, le=5, description="Of the polynomial.")
+    c: float | None = Field(None, gt=0, le=1e4, description="The cost of errors.", examples=[1.0])
+    gamma: float | None = Field(
+        None, gt=0, le=1e4, description="Divided by the number of inputs.", examples=[0.5]
+    )
+    epsilon: float | None = Field(
+        None, ge=0, le=10, description="Free error, in standard deviations.", examples=[0.1]
+    )
+    mix: float | None = Field(
+        None, ge=0, le=1, description="The share of rbf in the mixed kernel.", examples=[0.5]
+    )
+    exact_rows: int = Field(
+        2500, ge=1, le=20_000, description="On more rows than this the kernel is approximated."
+    )
+    landmarks: int = Field(200, ge=1, le=5000, description="Rows that the approximation uses.")
+
+
 class NetworkSettings(Section):
     """The MLP, LSTM, GRU and transformer."""
 
@@ -142,6 +166,7 @@ class PredictorSettings(Section):
     seed: int = Field(0, ge=0, lt=2**31, description="Of training and of resampling.")
     trees: TreeSettings = Field(default_factory=TreeSettings)
     linear: LinearSettings = Field(default_factory=LinearSettings)
+    svr: SvrSettings = Field(default_factory=SvrSettings)
     network: NetworkSettings = Field(default_factory=NetworkSettings)
 
     @property

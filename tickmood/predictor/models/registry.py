@@ -22,6 +22,7 @@ MODELS = {
     "lstm": Entry("neural:Neural", reads_sequences=True, uses_torch=True),
     "gru": Entry("neural:Neural", reads_sequences=True, uses_torch=True),
     "transformer": Entry("neural:Neural", reads_sequences=True, uses_torch=True),
+    "svr": Entry("svr:Svr"),
 }
 
 

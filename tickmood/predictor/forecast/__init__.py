@@ -1,0 +1,1 @@
+"""Price paths, with bands whose coverage was measured."""
