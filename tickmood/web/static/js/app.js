@@ -103,14 +103,15 @@ function route() {
   const intervals = INTERVALS.filter((interval) => interval >= market.finest_s);
   const symbol = market.symbol;
   const interval = among(intervals, "interval") ?? intervals[0] ?? market.finest_s;
-  const horizon = among(market.horizons_s, "horizon") ?? market.horizons_s[0];
+  const horizons = market.calls.map((call) => call.horizon_s).sort((a, b) => a - b);
+  const horizon = among(horizons, "horizon") ?? horizons[0];
   const go = (name, spell = duration) => (choice) => {
     wanted.set(name, spell(choice));
     location.hash = wanted;
   };
   tabs($("symbols"), markets.map((m) => m.symbol), symbol, go("symbol", String));
   tabs($("intervals"), intervals, interval, go("interval"), duration);
-  tabs($("horizons"), market.horizons_s.length > 1 ? market.horizons_s : [], horizon, go("horizon"), (s) => `${duration(s)} calls`);
+  tabs($("horizons"), horizons.length > 1 ? horizons : [], horizon, go("horizon"), (s) => `${duration(s)} calls`);
 
   latestCall = market.calls.find(({ horizon_s }) => horizon_s === horizon);
   showCall(latestCall, now);

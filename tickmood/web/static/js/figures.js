@@ -33,7 +33,7 @@ export function showPrice(moments, interval) {
   );
 }
 
-export function showMood({ mean, low, high, count, age_s }) {
+export function showMood({ mean, low, high, count, newest_age_s }) {
   if (mean === null) return fill($("mood"), nothing("No positive or negative text in the last minute."));
   const onTrack = (score) => (score === null ? null : (score + 1) / 2);
   const word = low > 0 ? "bullish" : high < 0 ? "bearish" : "unclear";
@@ -42,7 +42,7 @@ export function showMood({ mean, low, high, count, age_s }) {
     $("mood"),
     headline(h(`span.big.${direction(mean)}`, signed(mean)), h(`span.${tone}`, word)),
     scale(tone, onTrack(mean), onTrack(low), onTrack(high), 0.5),
-    note(counted(count, "text"), low !== null && ` · 95%: ${signed(low)} to ${signed(high)}`, ` · newest ${roughly(age_s)} ago`),
+    note(counted(count, "text"), low !== null && ` · 95%: ${signed(low)} to ${signed(high)}`, ` · newest ${roughly(newest_age_s)} ago`),
   );
 }
 

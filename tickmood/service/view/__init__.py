@@ -1,0 +1,1 @@
+"""What the API and the dashboard read, made cheap enough to ask for every second."""
