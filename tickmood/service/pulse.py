@@ -21,7 +21,9 @@ _LONGEST_WAIT_S = 15.0
 
 class Pulse:
     def __init__(self, home: Home, name: str) -> None:
-        self._home, self.name = home, name
+        self._home = home
+        shared = home.settings.store.catalog  # with other machines
+        self.name = f"{name}@{os.uname().nodename}" if shared else name
         self._events = 0
         self._last_event_at: datetime | None = None
         self._reported: tuple[str, float] = ("", 0.0)
@@ -76,10 +78,9 @@ class Pulse:
         if message == said and self.alive_at - at < _REPORT_S:
             return
         self._reported = message, self.alive_at
-        name = self.name
-        if self._home.settings.store.catalog:  # shared with other machines
-            name += f"@{os.uname().nodename}"
-        health = Health(name, not self.trouble, message, now(), self._last_event_at, self._events)
+        health = Health(
+            self.name, not self.trouble, message, now(), self._last_event_at, self._events
+        )
         with suppress(TickmoodError):  # on a full disk the log has to do
             await asyncio.to_thread(lambda: self._home.catalog.report(health))
 

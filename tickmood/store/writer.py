@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from datetime import datetime
 
 import polars as pl
 from deltalake import CommitProperties, DeltaTable, Transaction, write_deltalake
@@ -120,3 +121,7 @@ class Writer:
             self._delta = None
             kind = Conflict if isinstance(error, CommitFailedError) else WriteError
             raise kind(f"cannot write to {self._location.uri}: {error}") from error
+
+
+def sql_time(value: datetime) -> str:
+    return f"'{value.isoformat(timespec='microseconds')}'"
