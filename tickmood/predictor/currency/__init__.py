@@ -1,0 +1,1 @@
+"""Which assets move like currencies."""
