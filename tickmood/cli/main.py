@@ -14,7 +14,13 @@ from tickmood.core.errors import TickmoodError
 # subcommands gives its own a name.
 COMMANDS = (
     "init",
+    "score",
+    "speech",
     "mood",
+    "data",
+    "sentiment",
+    "train",
+    "verify",
 )
 
 app = typer.Typer(

@@ -56,6 +56,7 @@ class PinnedFile(msgspec.Struct, frozen=True):
 class Dataset(msgspec.Struct, frozen=True):
     about: str
     licence: str
+    last_year: int  # no text is later
     reader: str
     files: tuple[PinnedFile, ...]
     part_of: str | None = None

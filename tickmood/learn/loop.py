@@ -15,6 +15,7 @@ from tickmood.learn.device import mixed_precision, reduced_dtype
 from tickmood.learn.progress import progress_bar
 
 Batch = TypeVar("Batch")
+_SEED_STRIDE = 100_003
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,11 @@ def shuffled(count: int, size: int, generator: torch.Generator) -> Sequence[Tens
     return torch.randperm(count, generator=generator).split(size)
 
 
+def epoch_number(generator: torch.Generator) -> int:
+    """The epoch, from 1, for which `fit` made this generator."""
+    return generator.initial_seed() % _SEED_STRIDE
+
+
 def fit(
     module: nn.Module,
     batches: Callable[[torch.Generator], Iterable[Batch]],
@@ -93,7 +99,7 @@ def fit(
         while not run.finished():
             number = len(run.history.epochs) + 1
             # Seeding each epoch afresh is what makes a resumed run exact, dropout included.
-            generator = torch.Generator().manual_seed(schedule.seed * 100_003 + number)
+            generator = torch.Generator().manual_seed(schedule.seed * _SEED_STRIDE + number)
             torch.manual_seed(int(torch.randint(2**62, (), generator=generator)))
             steps = list(batches(generator))
             if not steps:

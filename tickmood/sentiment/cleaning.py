@@ -15,7 +15,8 @@ import contractions
 ASSET = "ABC"  # any asset; one token to the usual transformers
 TARGET = "§"  # the asset that the text is being scored for
 
-_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S*|^https?:?/?…$", re.IGNORECASE)
+# The last form is what is left of a t.co link in archives that strip the host.
+_LINK = re.compile(r"(?:https?://|\bwww\.|\bpic\.twitter\.com/)\S*|^/[a-z0-9]{10}$", re.IGNORECASE)
 _MENTION = re.compile(r"(?<!\w)@\w+(?:\.\w+)*:?")
 _CASHTAG = re.compile(r"(?<!\w)\$[A-Za-z][A-Za-z0-9_]{0,9}(?:[.-][A-Z]{1,4})?\b")
 _HASHTAG = re.compile(r"#(\w+)")
@@ -45,6 +46,15 @@ def clean_for(text: str, target: Sequence[str], others: Sequence[str]) -> str:
         for number, piece in enumerate(pieces)
     )
     return _ASSET_LIST.sub(r"\1", " ".join(filter(None, words)))
+
+
+def names_another(text: str, target: Sequence[str], named: Sequence[str]) -> bool:
+    """Whether `named` or a cashtag of `text` is an asset besides the one spelt as in `target`."""
+    if len(named) > len(target):
+        return True
+    return "$" in text and not {tag.lower() for tag in _CASHTAG.findall(text)} <= {
+        "$" + name.lstrip("$#").lower() for name in target
+    }
 
 
 @lru_cache(maxsize=4096)

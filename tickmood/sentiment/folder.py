@@ -38,7 +38,7 @@ class Manifest(msgspec.Struct, frozen=True):
     format: Literal[1]
     shape: Shape
     labels: dict[str, tuple[str, ...]]  # of each head that was trained, in output order
-    trained_until: datetime | None  # no training text is later than this
+    trained_until: datetime  # no training text is later than this
 
 
 @dataclass(frozen=True)

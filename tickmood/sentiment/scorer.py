@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from tickmood.sentiment.cleaning import clean, clean_for
+from tickmood.sentiment.cleaning import clean, clean_for, names_another
 from tickmood.sentiment.folder import MANIFEST, SHIPPED, Floats, Model
 from tickmood.sentiment.labels import STANCES, TONES
 from tickmood.sentiment.tokens import Encoder, Ints, Windows
@@ -47,16 +47,19 @@ class Scorer:
     ) -> pl.DataFrame:
         """A row for each asset of each text. `mentions[i]` lists each asset's spellings.
 
-        Where a text names fewer than two assets, their rows hold the score of the whole text.
+        An asset that a text names alone, or does not name, gets the score of the whole text.
         """
-        prepared: list[str] = []
+        distinct: dict[str, int] = {}
+        rows = []
         for text, assets in zip(texts, mentions, strict=True):
-            if len(assets) < 2 or not (text and self.cleans) or sum(map(bool, assets)) < 2:
-                prepared += [self._prepared(text)] * len(assets)
-            else:
-                named = [spelling for asset in assets for spelling in asset]
-                prepared += [clean_for(text, a, named) if a else clean(text) for a in assets]
-        return _tones(self.probabilities(prepared))
+            named = [spelling for asset in assets for spelling in asset]
+            for asset in assets:
+                if text and asset and self.cleans and names_another(text, asset, named):
+                    prepared = clean_for(text, asset, named)
+                else:
+                    prepared = self._prepared(text)
+                rows.append(distinct.setdefault(prepared, len(distinct)))
+        return _tones(self.probabilities(list(distinct))[rows])
 
     def _prepared(self, text: str | None) -> str:
         return clean(text or "") if self.cleans else text or ""

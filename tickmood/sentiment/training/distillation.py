@@ -9,6 +9,7 @@ import polars as pl
 import torch
 from torch import Tensor
 
+from tickmood.core.time import EPOCH
 from tickmood.learn.checkpoint import Checkpoint
 from tickmood.learn.loop import History
 from tickmood.learn.progress import progress_bar
@@ -46,7 +47,7 @@ class Labeller:
                 chunk = list(words[start : start + _CHUNK])
                 path = self.folder / f"labels-{runs.fingerprint(chunk)}.safetensors"
                 if not path.exists():
-                    outputs = torch.cat(self.teacher.read(chunk), 1).half()
+                    outputs = self.teacher.read(chunk).half()
                     Checkpoint({"teacher": {"outputs": outputs}}, {}).write(path)
                 parts.append(Checkpoint.read(path).tensors["teacher"]["outputs"])
                 show((start + len(chunk)) / len(words), f"{start + len(chunk):,} texts")
@@ -121,7 +122,9 @@ def transfer_texts(
     fresh = pl.col("words").is_first_distinct() & ~pl.col("words").is_in(
         corpus.train["words"].implode()
     )
-    return rows.filter(fresh & (pl.col("words") != ""))
+    return rows.filter(fresh & (pl.col("words") != "")).sample(
+        fraction=1, shuffle=True, seed=recipe.seed
+    )
 
 
 def _scout(corpus: Corpus, recipe: Recipe, work: Path, device: torch.device) -> Scorer:
@@ -132,7 +135,7 @@ def _scout(corpus: Corpus, recipe: Recipe, work: Path, device: torch.device) -> 
         seed=recipe.seed,
     )
     student, _ = runs.train(corpus, quick, work, device)
-    return rnn_scorer(student.model(set(), None), "cpu")
+    return rnn_scorer(student.model(set(), EPOCH), "cpu")
 
 
 def _lessons(

@@ -31,14 +31,18 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     teacher: str = "FacebookAI/roberta-base"
     teacher_epochs: Count = 1
     teacher_rate: Rate = 5e-5
-    texts: Annotated[int, Meta(ge=0)] = 16_000  # taken from each unlabelled source
-    augmented: Annotated[int, Meta(ge=0)] = 24_000
+    texts: Annotated[int, Meta(ge=0)] = 10_000  # taken from each unlabelled source
+    augmented: Annotated[int, Meta(ge=0)] = 20_000
     generated: Annotated[int, Meta(ge=0)] = 20_000
 
     def shape(self, dimensions: int) -> Shape:
         window = 81 if self.classic else 96
         return Shape(self.cell, self.layers, self.width, dimensions, window, self.classic)
 
+
+# A model that is trained further keeps these from its first training.
+SHAPING = ("cell", "layers", "width", "dimensions", "classic", "embeddings", "vocabulary")
+DISTILLATION_ONLY = ("teacher", "teacher_epochs", "teacher_rate", "texts", "augmented", "generated")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},

@@ -35,7 +35,7 @@ class Student:
     network: Network
     tokenizer: Tokenizer
 
-    def model(self, tasks: set[str], trained_until: datetime | None) -> Model:
+    def model(self, tasks: set[str], trained_until: datetime) -> Model:
         labels = {task: names for task, names in TASKS.items() if task in tasks}
         weights = {k: v.half().cpu().numpy() for k, v in self.network.state_dict().items()}
         return Model(

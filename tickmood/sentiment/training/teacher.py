@@ -7,9 +7,8 @@ import polars as pl
 import torch
 from torch import Tensor, nn
 
-from tickmood.learn.device import mixed_precision
-from tickmood.learn.loop import Schedule, fit
-from tickmood.learn.progress import progress_bar
+from tickmood.learn.device import reduced_dtype
+from tickmood.learn.loop import Schedule, epoch_number, fit
 from tickmood.sentiment.hub import Windows, load_transformer
 from tickmood.sentiment.training.targets import cross_entropy, label_targets, repeats
 
@@ -53,8 +52,7 @@ class Teacher(nn.Module):
         parts = min(epochs * _CHECKPOINTS_PER_EPOCH, len(plan))
 
         def next_part(generator: torch.Generator) -> list[Tensor]:
-            # The loop seeds each part with its number, which also holds after a resume.
-            number = generator.initial_seed() - seed * 100_003 - 1
+            number = epoch_number(generator) - 1
             return plan[len(plan) * number // parts : len(plan) * (number + 1) // parts]
 
         def loss(batch: Tensor) -> Tensor:
@@ -77,14 +75,12 @@ class Teacher(nn.Module):
         fit(self, next_part, loss, None, schedule, checkpoint=checkpoint, progress="Teacher")
 
     @torch.no_grad()
-    def read(self, texts: Sequence[str], progress: str | None = None) -> tuple[Tensor, Tensor]:
-        """Logits and pooled states of cleaned texts, on the CPU."""
+    def read(self, texts: Sequence[str]) -> Tensor:
+        """For each cleaned text, six logits and then its pooled state. Call it after `learn`."""
+        # Casting the weights once is faster than autocast, and moves a probability by 0.001.
+        self.to(reduced_dtype(self.head.weight.device, cpu_bf16=True) or torch.float32)
         windows, owners = self.windows.of(texts)
         outputs = torch.zeros(len(windows), 6 + self.head.in_features)
-        batches = self.windows.by_length(windows)
-        with mixed_precision(self.head.weight.device, True), progress_bar(progress) as show:
-            for number, batch in enumerate(batches):
-                outputs[batch] = torch.cat(self([windows[i] for i in batch]), 1).float().cpu()
-                show((number + 1) / len(batches), "")
-        merged = self.windows.merged(outputs, windows, owners)
-        return merged[:, :6], merged[:, 6:]
+        for batch in self.windows.by_length(windows):
+            outputs[batch] = torch.cat(self([windows[i] for i in batch]), 1).float().cpu()
+        return self.windows.merged(outputs, windows, owners)

@@ -21,7 +21,7 @@ POLICY = (
     r"|(rais|cut|lower|hik)\w* rates|\bfed\b"
 )
 _LONGEST_POST = 70  # words; anything longer is a document, and is split into sentences
-_CANDIDATES = 4  # for each text picked
+_CANDIDATES = 5  # for each text picked
 _OPPOSITES = """
 up/down rose/fell rise/fall rises/falls rising/falling increased/decreased increase/decrease
 grew/declined higher/lower high/low highs/lows profit/loss profits/losses gain/drop gains/loses
@@ -30,7 +30,7 @@ beat/miss beats/misses strong/weak stronger/weaker good/bad better/worse best/wo
 upgraded/downgraded upgrades/downgrades raised/cut raises/cuts raise/lower positive/negative
 widened/narrowed widens/narrows improved/weakened green/red more/less won/lost wins/loses
 upside/downside upward/downward tighten/ease tightening/easing restrictive/accommodative
-elevated/subdued jumps/slumps surges/plunges top/bottom from/to 📈/📉 🚀/🩸
+elevated/subdued jumps/slumps surges/plunges top/bottom 📈/📉 🚀/🩸
 """
 _OPPOSITE = {a: b for p in _OPPOSITES.split() for a, b in (p.split("/"), p.split("/")[::-1])}
 _AUXILIARY = re.compile(r"\b(is|are|was|were|will|would|has|have|does|did|am)( not)?\b")
