@@ -19,8 +19,7 @@ ModelOption = Annotated[
 ]
 
 
-# A text may start with a minus, as "-5% today" does.
-@app.command(context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]})
+@app.command()
 def score(
     texts: Annotated[list[str] | None, typer.Argument(metavar="TEXT...")] = None,
     source: Annotated[
@@ -34,12 +33,12 @@ def score(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Score texts, or a file of them: P(positive) - P(negative), from -1 to 1."""
+    """Score texts, or a file of them: P(positive) - P(negative), from -1 to 1.
+
+    Put -- before a text that starts with a minus.
+    """
     from tickmood.service.sentiment.scoring import score_by_asset, score_file, score_texts
 
-    for text in texts or ():
-        if text.startswith("--") and text[2:].replace("-", "").isalpha():
-            raise TickmoodError(f"There is no option {text}; see `tickmood score --help`.")
     if bool(texts) == bool(source) or bool(source) != bool(output):
         raise TickmoodError("Give texts to score, or else --input FILE and -o FILE.")
     opened = open_home(home)

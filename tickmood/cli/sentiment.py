@@ -217,7 +217,7 @@ def _show_audits(audits: Sequence["Audit"]) -> None:
         typer.echo(
             f"{a.source}: {a.train:,} rows to train on, {a.validation:,} to validate on and "
             f"{a.test:,} to test on. Left out: {a.empty:,} empty, {a.duplicates:,} duplicates, "
-            f"{a.overlap:,} that overlap a test set, {a.conflicts:,} texts with conflicting labels.",
+            f"{a.overlap:,} that overlap a test set, {a.conflicts:,} with conflicting labels.",
             err=True,
         )
 

@@ -59,8 +59,8 @@ def _other_origins(origin: Provenance) -> Iterable[str]:
         yield f"Training began from {origin.start}, so the data and terms on its card also apply."
     if origin.unlabelled is not None:
         yield (
-            f"It was distilled from {origin.recipe.teacher}, fine-tuned on the rows above. The rest "
-            "of its examples are model-labelled: generated phrases, variations of those rows, and "
+            f"It was distilled from {origin.recipe.teacher}, fine-tuned on the rows above. The "
+            "rest of its examples are model-labelled: generated phrases, variations of those rows, and "
             f"unlabelled text ({', '.join(origin.unlabelled) or 'none'})."
         )
 

@@ -18,7 +18,7 @@ def evaluate_models(
     sources: Sequence[str] = (),
     models: Sequence[str | None] = (None,),
     *,
-    columns: Columns = Columns(),
+    columns: Columns | None = None,
     held_out: bool = False,
 ) -> list[Result]:
     """Each model on the test splits of public sets (by default all that are fetched) and on files.
@@ -28,7 +28,7 @@ def evaluate_models(
     sources = sources or fetched_names(home)
     if not sources:
         raise TickmoodError(
-            "There is nothing to evaluate on; name a labelled file, or run `tickmood data fetch all`."
+            "No labelled set is here; name a file, or run `tickmood data fetch all`."
         )
     rows = with_test_split(labelled_rows(home, sources, columns))
     whole = ~pl.col("source").is_in(list(datasets())) & (not held_out)

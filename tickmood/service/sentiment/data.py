@@ -51,8 +51,11 @@ def fetched_names(home: Home) -> list[str]:
     return [status.name for status in list_data(home) if status.fetched]
 
 
-def labelled_rows(home: Home, sources: Sequence[str], columns: Columns) -> pl.DataFrame:
+def labelled_rows(
+    home: Home, sources: Sequence[str], columns: Columns | None = None
+) -> pl.DataFrame:
     """EXAMPLES with a `source` column, from names of public sets and from files."""
+    columns = columns or Columns()
     parts: dict[str, pl.DataFrame] = {}
     for source in _expanded(sources):
         if source in datasets():

@@ -71,7 +71,7 @@ def score_file(
 
 
 def _beside(rows: pl.DataFrame, scores: pl.DataFrame) -> pl.DataFrame:
-    """A column of the file that has a score column's name, such as `label`, becomes `input_label`."""
+    """Where names clash, the file's `label` becomes `input_label`, and so on."""
     taken, renamed = {*rows.columns, *scores.columns}, {}
     for name in (name for name in rows.columns if name in scores.columns):
         renamed[name] = name

@@ -33,7 +33,7 @@ REPORT = "report.html"
 @dataclass(frozen=True)
 class TrainingData:
     labelled: Sequence[str]  # names of public sets, and files
-    columns: Columns = Columns()
+    columns: Columns | None = None
     until: datetime | None = None  # no text in the user's own files is later; None is now
 
 
@@ -106,11 +106,11 @@ def _corpus(home: Home, data: TrainingData, recipe: Recipe, knows_tone: bool = F
         ~pl.col("source").is_in([n for n, d in datasets().items() if d.part_of in named])
     )
     others = [name for name in fetched_names(home) if name not in set(rows["source"])]
-    tests = labelled_rows(home, others, Columns()) if others else None
+    tests = labelled_rows(home, others) if others else None
     corpus = prepare(rows, tests, recipe.validation, recipe.seed)
     if "tone" not in corpus.train["task"] and not knows_tone:
         raise TickmoodError(
-            "These labels are all stances; add a set labelled by tone, or pass --start-from shipped."
+            "All these labels are stances; add a set of tones, or pass --start-from shipped."
         )
     return corpus
 
