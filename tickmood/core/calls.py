@@ -10,6 +10,7 @@ CALLS: Schema = {
     "symbol": pl.String(),
     "venue": pl.String(),
     "horizon_s": pl.Int64(),
+    "interval_s": pl.Int64(),
     "price": pl.Float64(),
     "call": pl.String(),  # up, down or flat; null when the model abstains
     "up": pl.Float64(),
@@ -17,9 +18,12 @@ CALLS: Schema = {
     "down": pl.Float64(),
     "confidence": pl.Float64(),
     "expected_return": pl.Float64(),
+    "spread": pl.Float64(),  # the standard deviation of the return
+    "grid": pl.String(),  # where that is the output: JSON of "returns" and their "chances"
     "abstained": pl.String(),  # why
     "model": pl.String(),
     "uses_sentiment": pl.Boolean(),
+    "checksum": pl.Float64(),  # of the model's inputs, which can change and leave a call the same
     # The latest import that each input table held.
     "scores_import": pl.Int64(),
     "ticks_import": pl.Int64(),

@@ -38,7 +38,7 @@ def _middle(bars: Bars, rows: int) -> Reals:
 
 @feature(lookback=_MEMORY + 21, recovery=21, group="flow")
 def bounce(bars: Bars) -> Columns:
-    # The best sign of the last trade's side: the close against the bar's other trades, if any differ.
+    # The last trade's side shows in the close against the bar's other trades, if any differ.
     clues = [bars.close - level for level in (bars.median, bars.open, _middle(bars, 1))]
     lean = _latest(np.select([np.abs(clue) > 0 for clue in clues], clues, _steps(bars)))
     side = np.sign(lean)

@@ -52,18 +52,26 @@ class Predictor:
         parts = range(0, len(rows), CALLED_AT_ONCE)
         return pl.concat(self._calls(data, rows[i : i + CALLED_AT_ONCE]) for i in parts)
 
+    def checksums(self, data: Dataset, rows: Array) -> Array:
+        """A number for each row that moves when any of its inputs does."""
+        encoder = self.members[0].recipe.encoder
+        values = data.values[rows].take(data.columns_of(encoder.names), axis=1) / encoder.spread
+        if encoder.window:
+            values = np.hstack([values, data.series(encoder.channels)[rows]])
+        tamed = np.nan_to_num(np.arcsinh(values, dtype=np.float64), nan=-1.0)
+        return np.asarray(tamed @ (1.5 + np.cos(np.arange(values.shape[1]))))
+
     def _calls(self, data: Dataset, rows: Array) -> pl.DataFrame:
         whole = data.position >= max(windows_of(self.settings)) - 1
         reasons = np.where(whole[rows], self.guard.reasons(data, rows), TOO_FEW_BARS)
         made = reasons == 0
         numbers = np.full((7, len(rows)), np.nan)
-        grids: dict[str, pl.Series] = {}
+        grid = pl.Series(dtype=pl.String).clear(len(rows))
         if made.any():
             numbers[:, made], levels, level_chances = self._blend(data, rows[made], whole)
             if levels.shape[1]:
-                places = pl.Series(np.cumsum(made) - 1).scatter(np.flatnonzero(~made), None)
-                for name, values in (("levels", levels), ("level_chances", level_chances)):
-                    grids[name] = pl.Series(values).arr.to_list().gather(places)
+                both = pl.DataFrame({"returns": levels, "chances": level_chances})
+                grid = grid.scatter(np.flatnonzero(made), both.to_struct().struct.json_encode())
         names = (*NAMES, "confidence", "expected_return", "spread", "predicted_return")
         best = np.where(numbers[1] >= numbers[3], 1, np.where(numbers[2] > numbers[0], 2, 0))
         return pl.DataFrame(
@@ -74,8 +82,8 @@ class Predictor:
                 "call": pl.Series([*NAMES, None]).gather(np.where(made, best, 3)),
                 **dict(zip(names, numbers, strict=True)),
                 "abstained": pl.Series(REASONS).gather(reasons),
-            }
-            | grids,
+                "grid": grid,
+            },
             nan_to_null=True,
         )
 
