@@ -21,11 +21,15 @@ def mood(
     if window <= timedelta(0):
         raise TickmoodError("The window is empty; give a duration such as 60s or 1h.")
     at = at or now()
+    return mood_of(mood_scores(home, symbol, at - window, at), symbol, window, at)
+
+
+def mood_scores(home: Home, symbol: str | None, after: datetime, until: datetime) -> pl.DataFrame:
+    """All that the mood of any window inside `(after, until]` depends on."""
     wanted = concerning(symbol) | pl.col("retracts").is_not_null()
-    scores = home.tables.scores.read(
+    return home.tables.scores.read(
         lambda rows: rows.filter(wanted).select(MOOD_COLUMNS),
-        at - window - RETRACTION_LEAD,
-        at + MICROSECOND,
+        after - RETRACTION_LEAD,
+        until + MICROSECOND,
         by="known_at",
     )
-    return mood_of(scores, symbol, window, at)

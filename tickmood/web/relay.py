@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
+from fastapi import HTTPException
 from starlette.concurrency import run_in_threadpool
-from starlette.exceptions import HTTPException
 
 from tickmood.features.mood import Mood
 from tickmood.service.home import Home

@@ -55,7 +55,8 @@ async def serve(
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(server.serve([listener]))
             chores = [
-                tasks.create_task(chore) for chore in (context.relay.run(), run_alerts(home, now))
+                tasks.create_task(chore)
+                for chore in (context.relay.run(), run_alerts(home, now, stop))
             ]
             host, port = listener.getsockname()[:2]
             url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

@@ -1,10 +1,11 @@
 """The answers' shapes, which are also their OpenAPI schemas."""
 
 from datetime import date, datetime
-from typing import Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, Self, TypeVar
 
 from pydantic import AliasChoices, BaseModel, Field
 
+from tickmood.core.health import Health
 from tickmood.features.mood import Mood
 
 Item = TypeVar("Item")
@@ -181,3 +182,19 @@ class Markets(BaseModel):
     time: datetime
     simulated: bool
     markets: list[Market]
+
+
+class Trace(BaseModel):
+    call: Call
+    model: dict[str, Any] = Field(description="What it was trained on, and its held-out record.")
+    features: dict[str, float | None]
+    post_count: int = Field(description="Posts in the model's longest window of sentiment.")
+    posts: list[dict[str, Any]] = Field(description="The newest of them.")
+
+
+class Status(BaseModel):
+    time: datetime = Field(description="The wall clock, which dates the parts' reports.")
+    parts: list[Health] = Field(description="Sources and workers.")
+    watermarks: dict[str, datetime | None]
+    lag_s: dict[str, float | None] = Field(description="How far each watermark is behind.")
+    rows: dict[str, int]

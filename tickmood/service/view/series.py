@@ -35,7 +35,12 @@ def price_source(home: Home, prices: pl.DataFrame, symbol: str) -> pl.DataFrame:
 
 
 def bars_page(
-    home: Home, source: pl.DataFrame, interval: timedelta, start: datetime, end: datetime, limit: int
+    home: Home,
+    source: pl.DataFrame,
+    interval: timedelta,
+    start: datetime,
+    end: datetime,
+    limit: int,
 ) -> Page:
     """The bars that start in `[start, end)`. `source` holds rows of `Inventory.prices()`."""
     if source.is_empty():

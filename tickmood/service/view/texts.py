@@ -83,9 +83,11 @@ def posts_behind(
     )
     chosen = (texts.filter(standing=show) if show else texts).top_k(limit, by=("known_at", "seq"))
     shown = table.read(
-        lambda rows: rows.filter(wanted, pl.col("key").is_in(chosen["key"].implode()))
-        .drop("dropped")
-        .join(chosen.lazy().select("key", "dropped"), on="key"),
+        lambda rows: (
+            rows.filter(wanted, pl.col("key").is_in(chosen["key"].implode()))
+            .drop("dropped")
+            .join(chosen.lazy().select("key", "dropped"), on="key")
+        ),
         *(chosen.select(pl.min("known_at")).item() or end, end, "known_at"),
     )
     counts = dict(texts["standing"].value_counts().iter_rows())

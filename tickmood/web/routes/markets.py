@@ -8,11 +8,12 @@ from fastapi import APIRouter, Query
 from starlette.concurrency import run_in_threadpool
 
 from tickmood.core.time import MICROSECOND
+from tickmood.service.predict.record import HitRate, hit_rate, trace
 from tickmood.service.view.live import MINUTE
 from tickmood.service.view.series import bars_page, calls_page, price_source
 from tickmood.web import shapes
 from tickmood.web.context import Context, Shared
-from tickmood.web.params import From, Length, Limit, Symbol, To, period
+from tickmood.web.params import From, Length, Limit, Symbol, Time, To, period
 
 router = APIRouter(prefix="/v1", tags=["markets"])
 
@@ -84,3 +85,16 @@ def calls(
     start, end = period(start, to or context.now() + MICROSECOND, timedelta(days=1))
     page = calls_page(context.home, symbol, horizon, start, end, limit)
     return {"items": page.rows.to_dicts(), "next": page.next}
+
+
+@router.get("/calls/trace", response_model=shapes.Trace)
+def trace_call(context: Shared, symbol: Symbol, horizon: Length, time: Time) -> Any:
+    """One call with its model, features and posts."""
+    found = trace(context.home, symbol, horizon, time)
+    return vars(found) | {"model": found.model.model_dump(mode="json")}
+
+
+@router.get("/hit-rate")
+def hit_rates(context: Shared, symbol: Symbol) -> shapes.Items[HitRate]:
+    """For each horizon, how the recent calls fared beside trivial rules on the same moves."""
+    return shapes.Items(items=hit_rate(context.home, symbol, context.now()))

@@ -21,11 +21,11 @@ let latestCall = null;
 const chart = new MarketChart({ onPick: pick, onEdge: () => older.run() });
 const feed = new Feed({ onLive: () => pick(null) });
 
-/** Work that never overlaps itself, and is due again after `everyMs`. */
+/** Work that never overlaps itself, and is due again after `everyMs`, or later if it was slow. */
 class Job {
   #busy = false;
   #again = false;
-  #last = -Infinity;
+  #due = 0;
 
   constructor(work, everyMs) {
     Object.assign(this, { work, everyMs });
@@ -35,14 +35,15 @@ class Job {
     this.#again = this.#busy;
     if (this.#busy) return;
     this.#busy = true;
-    this.#last = performance.now();
+    const began = performance.now();
     await this.work().catch(console.warn);
+    this.#due = began + Math.max(this.everyMs, 6 * (performance.now() - began));
     this.#busy = false;
     if (this.#again) this.run();
   }
 
   runIfDue() {
-    if (!this.#busy && performance.now() - this.#last >= this.everyMs) this.run();
+    if (!this.#busy && performance.now() >= this.#due) this.run();
   }
 }
 

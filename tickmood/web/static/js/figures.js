@@ -67,13 +67,13 @@ export function showCall(call, now) {
 
 export function showHits(record) {
   if (record?.hit_rate == null) return fill($("hits"), nothing("No call has reached its outcome yet."));
-  const { hit_rate, outcomes, baselines } = record;
+  const { hit_rate, moves, independent, baselines } = record;
   const rules = Object.entries(baselines).filter(([, rate]) => rate !== null).sort((a, b) => b[1] - a[1]);
   const [name, best] = rules[0] ?? [];
   fill(
     $("hits"),
     headline(h("span.big", percent(hit_rate, 1)), name && h("span.muted", `${name} rule ${percent(best, 1)}`)),
     name && scale(direction(hit_rate - best), hit_rate, null, null, best),
-    note(`${whole(outcomes)} outcomes`, rules.slice(1).map(([rule, rate]) => ` · ${rule} ${percent(rate)}`)),
+    note(`${counted(moves, "move")}, ${whole(independent)} independent`, rules.slice(1).map(([rule, rate]) => ` · ${rule} ${percent(rate)}`)),
   );
 }

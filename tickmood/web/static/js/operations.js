@@ -1,7 +1,9 @@
 // What is coming in: texts per keyword and day, and the health and lag of each part.
 import { get } from "./api.js";
 import { $, empty, fill, h } from "./dom.js";
-import { compact, counted, percent, roughly, whole } from "./format.js";
+import { compact, counted, percent, roughly, seconds, whole } from "./format.js";
+
+const LATE_S = 30;
 
 export async function showKeywords() {
   const { days, keywords } = await get("keywords", { days: 7 });
@@ -24,11 +26,13 @@ const part = (ok, name, figure, message) =>
   h("div.part", h(ok ? "i.up" : "i.down", { role: "img", ariaLabel: ok ? "working" : "in trouble" }), h("b", name), h("span.muted.note", figure), message && h(`p.note.${ok ? "muted" : "down"}`, message));
 
 export async function showHealth() {
-  const { parts, lag } = await get("status");
+  const { time, parts, lag_s } = await get("status");
+  const activity = ({ events, last_event_at }) =>
+    last_event_at && `${whole(events)} · last ${roughly(seconds(time) - seconds(last_event_at))} ago`;
+  const lags = Object.entries(lag_s).filter(([, lag]) => lag !== null);
   const rows = [
-    ...parts.map(({ ok, name, events, silent_s, message }) =>
-      part(ok, name, silent_s === null ? "" : `${whole(events)} · last ${roughly(silent_s)} ago`, message)),
-    ...lag.map(({ ok, table, seconds }) => part(ok, `${table} table`, `${seconds < 10 ? `${seconds.toFixed(1)}s` : roughly(seconds)} behind`)),
+    ...parts.sort((a, b) => a.ok - b.ok).map((each) => part(each.ok, each.name, activity(each), each.message)),
+    ...lags.map(([table, lag]) => part(lag < LATE_S, `${table} table`, `${lag < 10 ? `${Math.max(lag, 0).toFixed(1)}s` : roughly(lag)} behind`)),
   ];
   fill($("health"), rows.length ? rows : empty("Nothing is running", "Start the sources and workers with ", h("code", "tickmood run")));
 }

@@ -1,0 +1,1 @@
+"""Webhook alerts: what is worth one, and how it is delivered."""
