@@ -13,7 +13,10 @@ from tickmood.core.errors import TickmoodError
 # Modules of this package, in the order of `--help`. Each has a Typer called `app`; a group of
 # subcommands gives its own a name.
 COMMANDS = (
+    "run",
     "init",
+    "status",
+    "replay",
     "score",
     "speech",
     "mood",
@@ -21,6 +24,8 @@ COMMANDS = (
     "sentiment",
     "train",
     "verify",
+    "models",
+    "erase",
 )
 
 app = typer.Typer(

@@ -24,15 +24,17 @@ Result = TypeVar("Result")
 OnCalls = Callable[[pl.DataFrame], object]
 
 STAGES = ("score", "record", "predict")
+# A stop takes these two in turn, and must fit in the ten seconds that supervisors allow.
+_INTAKE_STOP_S = 2.5
 _DRAIN_S = 3.0
 _PREDICT_S = 0.1
 _STUCK_S = 600.0
 
 
 class Pipeline:
-    def __init__(self, home: Home, bus: Bus, on_calls: OnCalls | None) -> None:
+    def __init__(self, home: Home, bus: Bus, on_calls: OnCalls | None, patient: bool) -> None:
         self.bus = bus
-        self._home, self._on_calls = home, on_calls
+        self._home, self._on_calls, self._patient = home, on_calls, patient
         self._stop = asyncio.Event()
         self._tasks: list[asyncio.Task[None]] = []
         self._pulses: list[Pulse] = []
@@ -62,28 +64,29 @@ class Pipeline:
     async def drain(self) -> None:
         """What the workers cannot store in a few seconds stays on the bus for the next start."""
         self._stop.set()
-        await finish(self._tasks, _DRAIN_S)
+        await _finish(self._tasks, _DRAIN_S)
+        await asyncio.to_thread(self._home.tables.tidy)
         with suppress(TickmoodError):
-            await asyncio.to_thread(self._sign_off)
-
-    def _sign_off(self) -> None:
-        self._home.tables.tidy()
-        self._maintainer.resign()
-        self._home.catalog.forget_health([pulse.name for pulse in self._pulses])
+            await asyncio.to_thread(self._maintainer.resign)
+        for pulse in self._pulses:
+            await pulse.sign_off()
 
     async def _predict(self, pulse: Pulse, stop: asyncio.Event) -> None:
         from tickmood.service.predict.worker import PredictWorker
 
-        worker = await asyncio.to_thread(PredictWorker, self._home)
+        worker = await asyncio.to_thread(PredictWorker, self._home, patient=self._patient)
         while not stop.is_set():
             began = time.monotonic()
             calls = await asyncio.to_thread(worker.step)
-            await pulse.beat("running", calls.height)
+            if problems := "; ".join(f"{role}: {why}" for role, why in worker.problems.items()):
+                await pulse.fail(problems, quietly=True)
+            else:
+                await pulse.beat("running", calls.height)
             if calls.is_empty():
                 self._idle_since = began
                 await pause(_PREDICT_S, stop)
             elif self._on_calls:
-                self._on_calls(calls)
+                await asyncio.to_thread(self._on_calls, calls)
 
     async def _heartbeat(self) -> None:
         """A file for liveness probes, which goes stale when a stage is stuck."""
@@ -103,12 +106,16 @@ class Pipeline:
 
 @asynccontextmanager
 async def running(
-    home: Home, stages: Collection[str] = STAGES, on_calls: OnCalls | None = None
+    home: Home,
+    stages: Collection[str] = STAGES,
+    on_calls: OnCalls | None = None,
+    patient: bool = False,
 ) -> AsyncIterator[Pipeline]:
+    """A `patient` predictor waits for each retraining, so the speed of a replay changes no call."""
     home.digest  # noqa: B018 - opens the catalog once, before threads race to
     await asyncio.to_thread(home.tables.tidy)
     async with aclosing(home.bus()) as bus:
-        pipeline = Pipeline(home, bus, on_calls)
+        pipeline = Pipeline(home, bus, on_calls, patient)
         pipeline.start(stages)
         try:
             yield pipeline
@@ -116,7 +123,17 @@ async def running(
             await pipeline.drain()
 
 
-async def finish(tasks: Collection[asyncio.Task[Any]], seconds: float) -> None:
+async def together(jobs: Collection[Coroutine[Any, Any, object]], stop: asyncio.Event) -> None:
+    """Run jobs that end when `stop` is set. If one fails, stop the rest and raise its error."""
+    tasks = [asyncio.create_task(job) for job in (*jobs, stop.wait())]
+    ended, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    stop.set()
+    await _finish(tasks, _INTAKE_STOP_S)
+    for task in ended:
+        task.result()
+
+
+async def _finish(tasks: Collection[asyncio.Task[Any]], seconds: float) -> None:
     """Give tasks some time to end, then cancel them."""
     if tasks:
         await asyncio.wait(tasks, timeout=seconds)
@@ -129,9 +146,8 @@ def until_stopped(main: Callable[[asyncio.Event], Awaitable[Result]]) -> Result:
     """Run `main`, whose event is set by SIGINT or SIGTERM. Works inside a notebook's loop too."""
     loop, stop = asyncio.new_event_loop(), asyncio.Event()
     loop.set_default_executor(ThreadPoolExecutor(32))
-    stopping = (signal.SIGINT, signal.SIGTERM)
-    if threading.current_thread() is not threading.main_thread():
-        stopping = ()  # type: ignore[assignment]
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    stopping = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
     before = {
         number: signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
         for number in stopping

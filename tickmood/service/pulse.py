@@ -38,11 +38,16 @@ class Pulse:
             self._events, self._last_event_at = self._events + events, now()
         await self._report(doing)
 
-    async def fail(self, trouble: str) -> None:
-        if trouble != self.trouble:
+    async def fail(self, trouble: str, quietly: bool = False) -> None:
+        if trouble != self.trouble and not quietly:
             log.warning("%s: %s; it will keep trying", self.name, trouble.rstrip("."))
         self.trouble = trouble
         await self._report(trouble)
+
+    async def sign_off(self) -> None:
+        """A part that crashed stays listed, as not running; one that stopped does not."""
+        with suppress(TickmoodError):
+            await asyncio.to_thread(self._home.catalog.forget_health, [self.name])
 
     async def keep_trying(
         self, work: Callable[[asyncio.Event], Awaitable[None]], stop: asyncio.Event
