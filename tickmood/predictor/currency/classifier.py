@@ -33,6 +33,9 @@ class Series:
         daily = 100 * np.diff(np.log(self.closes))
         return Windows.over([daily[:, None]], length, stride).take()[..., 0]
 
+    def usual_volatility(self, length: int) -> float:
+        return float(np.median(volatility(self.returns(length, 5))))
+
 
 @dataclass(frozen=True)
 class Recipe:

@@ -9,7 +9,7 @@ from scipy import stats
 
 from tickmood.core.errors import TickmoodError
 from tickmood.core.time import from_us
-from tickmood.predictor.currency.classifier import Classifier, Series, volatility
+from tickmood.predictor.currency.classifier import Classifier, Series
 
 _STRIDE = 5
 
@@ -54,7 +54,7 @@ def _likeness(classifier: Classifier, series: Series) -> Likeness:
         low,
         high,
         float(np.mean(odds > 0)),
-        float(np.median(volatility(returns))),
+        series.usual_volatility(length),
         [from_us(int(day)).date() for day in series.days[length::_STRIDE]],
         odds.tolist(),
     )

@@ -19,7 +19,7 @@ from tickmood.predictor.models.svr import Svr
 TRAINING_SHARE = 0.7
 MOST_STEPS = 1000
 KERNELS = ("rbf", "poly", "sigmoid", "mixed", "stacked")
-_FEWEST_ORIGINS = 110
+_FEWEST_EXAMPLES = 65
 _MOST_PREDICTIONS = 150_000
 _WEEK = timedelta(weeks=1)
 
@@ -126,6 +126,10 @@ def forecast(
     )
 
 
+def fewest_bars(settings: PredictorSettings) -> int:
+    return math.ceil((first_origin(settings) + _FEWEST_EXAMPLES) / TRAINING_SHARE)
+
+
 def next_closes(closes: Times, interval: timedelta, steps: int) -> list[datetime]:
     """Skipping the parts of the week in which there has lately been no bar."""
     ahead = np.arange(1, steps + 1)
@@ -151,7 +155,7 @@ def _check(
         raise TickmoodError(f"Cannot forecast {steps} steps; ask for 1 to {MOST_STEPS:,}.")
     if not 0 < level < 1:
         raise TickmoodError(f"A band cannot cover {level}; give a share such as 0.8.")
-    if bars.height < (needed := first_origin(settings) + _FEWEST_ORIGINS):
+    if bars.height < (needed := fewest_bars(settings)):
         raise TickmoodError(
             f"{symbol} has {bars.height} bars of {format_duration(interval)}, and a forecast needs "
             f"{needed}; add history, or choose a shorter --interval."
