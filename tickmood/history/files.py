@@ -33,6 +33,10 @@ _DECOMPRESSORS: dict[bytes, Callable[[Any], Any]] = {
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
 
 
+class PassedOverError(TickmoodError):
+    """A file is empty or holds something else. Among other files, that is no reason to stop."""
+
+
 def find_files(paths: Iterable[str | Path]) -> list[Path]:
     """The files named, those of the folders named, and those that patterns match, each once."""
     found: list[Path] = []

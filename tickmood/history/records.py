@@ -3,7 +3,7 @@
 import io
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import chain, islice
 from typing import Any
@@ -12,6 +12,7 @@ import msgspec
 import polars as pl
 
 from tickmood.core.errors import TickmoodError
+from tickmood.history.dialect import Dialect, Record
 from tickmood.history.files import MB
 from tickmood.history.header import FAULT, LINE, is_value, key_of
 from tickmood.history.text import MAX_LINE, too_long, whole_lines
@@ -22,7 +23,6 @@ _ROWS_AT_ONCE = 20_000
 _DEPTH = 4
 _START = re.compile(rb'\s*(?:[\w.]+\s*=\s*)?(?=\{\s*["}]|\[\s*[\[{\]]|\[\d{9,},)')
 
-Record = dict[str, Any]
 _key = lru_cache(maxsize=4096)(key_of)
 
 
@@ -38,14 +38,12 @@ def is_one_per_line(head: bytes) -> bool:
     return any(line[:1] in b"{[" and _decode(line) is not None for line in lines[:3])
 
 
-def read_lines(
-    source: Iterator[bytes], name: str, expected: Collection[str]
-) -> Iterator[pl.DataFrame]:
+def read_lines(source: Iterator[bytes], name: str, dialect: Dialect) -> Iterator[pl.DataFrame]:
     def rows() -> Iterator[Record]:
         lines = (line for block in whole_lines(source, name) for line in block.splitlines())
         for number, line in enumerate(lines, 1):
             if (value := _decode(line)) is not None:
-                for record in _records(value, expected):
+                for record in _records(value, dialect):
                     yield _flat(record) | {LINE: number}
             elif line.strip():
                 yield {LINE: number, FAULT: "not valid JSON"}
@@ -53,9 +51,7 @@ def read_lines(
     return _frames(rows(), name)
 
 
-def read_document(
-    source: Iterator[bytes], name: str, expected: Collection[str]
-) -> Iterator[pl.DataFrame]:
+def read_document(source: Iterator[bytes], name: str, dialect: Dialect) -> Iterator[pl.DataFrame]:
     """A single value. Its records are numbered in place of lines."""
     buffer = io.BytesIO()
     for piece in source:
@@ -67,7 +63,7 @@ def read_document(
     data = buffer.getvalue()
     start = _START.match(data)
     value = _parse(data[start.end() if start else 0 :], name)
-    rows = enumerate(_records(value, expected), 1)
+    rows = enumerate(_records(value, dialect), 1)
     return _frames((_flat(record) | {LINE: number} for number, record in rows), name)
 
 
@@ -92,24 +88,26 @@ def _parse(data: bytes, name: str) -> Any:
         raise TickmoodError(f"{name} is not valid JSON ({error}); correct it there.") from None
 
 
-def _records(value: Any, expected: Collection[str], depth: int = 0) -> Iterator[Record]:
+def _records(value: Any, dialect: Dialect, depth: int = 0) -> Iterator[Record]:
     """The rows in a value. They inherit the plain fields of their wrappers, such as a ticker."""
     if isinstance(value, list) and (not value or _is_nested(value[0])):
         for item in value:
-            yield from _records(item, expected, depth + 1) if depth < 2 * _DEPTH else ()
+            yield from _records(item, dialect, depth + 1) if depth < 2 * _DEPTH else ()
     elif isinstance(value, list):
         yield {f"column {i}": cell for i, cell in enumerate(value, 1)}
     elif not isinstance(value, dict):
         yield {"column 1": value}
-    elif depth >= 2 * _DEPTH or (rows := _unwrapped(value, expected)) is None:
+    elif dialect.decode and (known := dialect.decode(value)) is not None:
+        yield from known
+    elif depth >= 2 * _DEPTH or (rows := _unwrapped(value, dialect)) is None:
         yield value
     else:
         shared = {key: field for key, field in value.items() if not _is_nested(field)}
-        for row in _records(rows, expected, depth + 1):
-            yield _with_expansions(shared | row, value.get("includes"))
+        for row in _records(rows, dialect, depth + 1):
+            yield shared | row
 
 
-def _unwrapped(value: Record, expected: Collection[str]) -> Any:
+def _unwrapped(value: Record, dialect: Dialect) -> Any:
     """What a wrapper holds, or None if `value` is a record itself."""
     nested = {key: field for key, field in value.items() if _is_nested(field) and field}
     plain = [key for key, field in value.items() if not _is_nested(field)]
@@ -121,7 +119,7 @@ def _unwrapped(value: Record, expected: Collection[str]) -> Any:
             for label, row in zip(index, data, strict=False)
             if isinstance(row, list)
         ]
-    if not nested or sum(_key(key) in expected for key in plain) > isinstance(data, list):
+    if not nested or sum(_key(key) in dialect.expected for key in plain) > isinstance(data, list):
         return [] if "meta" in value and not data and not plain else None
     if all(is_value(key) and isinstance(field, dict) for key, field in nested.items()):
         return [{"index": key, **field} for key, field in nested.items()]
@@ -154,22 +152,6 @@ def _holds_rows(value: Any) -> bool:
 
 def _is_column(value: Any) -> bool:
     return not _holds_rows(value) and (isinstance(value, list) or is_value(next(iter(value))))
-
-
-def _with_expansions(row: Record, includes: Any) -> Record:
-    """X lists authors, and the posts that were reposted, beside a page's posts."""
-    if not isinstance(includes, dict):
-        return row
-
-    def find(kind: str, wanted: Any) -> Record | None:
-        listed = includes.get(kind) or ()
-        return next((e for e in listed if isinstance(e, dict) and e.get("id") == wanted), None)
-
-    row.setdefault("author", find("users", row.get("author_id")))
-    for link in row.get("referenced_tweets") or ():
-        if isinstance(link, dict) and link.get("type") == "retweeted":
-            row["retweeted_status"] = find("tweets", link.get("id"))
-    return row
 
 
 def _flat(record: Record, prefix: str = "", depth: int = 1) -> Record:

@@ -6,7 +6,7 @@ parquet keeps its types. Empty rows are left out.
 
 import io
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from itertools import chain
@@ -17,9 +17,9 @@ import pyarrow as pa
 
 from tickmood.core.errors import TickmoodError
 from tickmood.history import delimited, records, text
-from tickmood.history.files import MB, Part, is_workbook, parts_of, zip_members
+from tickmood.history.dialect import Dialect as Dialect
+from tickmood.history.files import MB, Part, PassedOverError, is_workbook, parts_of, zip_members
 from tickmood.history.header import (
-    COMMON_NAMES,
     FAULT,
     LINE,
     ROWS_SEARCHED,
@@ -32,19 +32,10 @@ from tickmood.history.header import (
 )
 
 MAX_COLUMNS = 20_000
+_SAMPLE_ROWS = 2_000
 _MAX_UNPACKED = 512 * MB  # of a workbook, or of parquet inside an archive; both are read whole
 _PARQUET_BYTES_AT_ONCE = 64 * MB
 _OLD_WORKBOOK = b"\xd0\xcf\x11\xe0"
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What a caller knows about a file. Whatever is left unset is worked out."""
-
-    expected: Collection[str] = COMMON_NAMES  # likely column names, as `key_of` spells them
-    separator: str | None = None
-    encoding: str | None = None
-    has_header: bool | None = None
 
 
 @dataclass
@@ -85,6 +76,20 @@ class Table:
 
     def at(self, line: int) -> str:
         return f"{self.name} {self.unit} {line}"
+
+
+def sample_of(table: Table, after_line: int = 0) -> pl.DataFrame:
+    """Runs of sound rows from all over the first chunk. A table without any is refused."""
+    rows = table.first
+    if rows.height > _SAMPLE_ROWS:
+        starts = range(0, rows.height, rows.height // 10 + 1)
+        rows = pl.concat([rows.slice(start, _SAMPLE_ROWS // 10) for start in starts], rechunk=True)
+    sample = rows.filter(pl.col(LINE) > after_line, pl.col(FAULT).is_null())
+    if sample.height:
+        return sample
+    for line, fault in rows.drop_nulls(FAULT).select(LINE, FAULT).head(1).rows():
+        raise TickmoodError(f"{table.at(line)}: {fault}. No row can be read.")
+    raise PassedOverError(f"{table.name} has no rows; export it again.")
 
 
 def open_table(path: str | Path, dialect: Dialect | None = None) -> Table:
@@ -165,7 +170,7 @@ def _sheets(part: Part, dialect: Dialect) -> Iterator[Table]:
         )
     tables = [_sheet(part, title, cells, dialect) for title, cells in read_sheets(data, part.name)]
     if not tables:
-        raise TickmoodError(f"{part.name} is empty; export it again.")
+        raise PassedOverError(f"{part.name} is empty; export it again.")
     best = max(tables, key=lambda t: (count_names(t.columns, dialect.expected), t.first.height))
     yield from (table for table in tables if table.columns == best.columns)
 
@@ -202,7 +207,7 @@ def _text(part: Part, dialect: Dialect) -> Table:
     with opened() as source:
         head = next(source)
     if not head.strip():
-        raise TickmoodError(f"{part.name} is empty; export it again.")
+        raise PassedOverError(f"{part.name} is empty; export it again.")
     if head.count(0, 0, 4096) > min(len(head), 4096) // 8:
         raise TickmoodError(
             f"{part.name} is not text in {encoding}; give a CSV, JSON, parquet or xlsx file, "
@@ -215,7 +220,7 @@ def _text(part: Part, dialect: Dialect) -> Table:
 
     def chunks() -> Iterator[pl.DataFrame]:
         with opened() as source:
-            yield from read(source, part.name, dialect.expected)
+            yield from read(source, part.name, dialect)
 
     form, unit = ("JSON lines", "line") if by_line else ("JSON", "record")
     table = Table(part, part.name, form, chunks, unit=unit)
