@@ -17,7 +17,8 @@ from tickmood.core.errors import TickmoodError
 from tickmood.sentiment.labels import TASKS
 
 SHIPPED = Path(__file__).parent / "shipped"
-MANIFEST, WEIGHTS, TOKENIZER, CARD = "model.json", "model.safetensors", "tokenizer.json", "card.md"
+MANIFEST, WEIGHTS, GRAPH = "model.json", "model.safetensors", "graph.onnx"
+TOKENIZER, CARD = "tokenizer.json", "card.md"
 
 Floats = NDArray[np.float32]
 Cell = Literal["rnn", "gru", "lstm"]
@@ -46,6 +47,7 @@ class Model:
     manifest: Manifest
     weights: dict[str, NDArray[np.float16]]
     tokenizer: Tokenizer
+    graph: bytes  # ONNX, without weights
 
     @property
     def name(self) -> str:
@@ -58,6 +60,7 @@ class Model:
     def write(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / WEIGHTS).write_bytes(save(self.weights))
+        (folder / GRAPH).write_bytes(self.graph)
         self.tokenizer.save(str(folder / TOKENIZER), pretty=False)
         (folder / MANIFEST).write_bytes(msgspec.json.format(msgspec.json.encode(self.manifest)))
 
@@ -67,10 +70,11 @@ class Model:
             manifest = msgspec.json.decode((folder / MANIFEST).read_bytes(), type=Manifest)
             weights = load_file(folder / WEIGHTS)
             tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
+            graph = (folder / GRAPH).read_bytes()
         except (OSError, ValueError, SafetensorError, msgspec.DecodeError) as error:
             raise TickmoodError(
                 f"{folder} is not a whole format 1 model ({error}); copy or train it again."
             ) from None
         if any(TASKS.get(task) != labels for task, labels in manifest.labels.items()):
             raise TickmoodError(f"{folder / MANIFEST} must list its labels in the order {TASKS}.")
-        return cls(manifest, weights, tokenizer)
+        return cls(manifest, weights, tokenizer, graph)

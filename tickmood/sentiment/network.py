@@ -1,4 +1,4 @@
-"""The network in torch, for training and for GPUs. `graph.py` is the same network for CPUs."""
+"""The network in torch, for training and for GPUs. `runtime.py` runs it on CPUs."""
 
 from collections.abc import Callable
 

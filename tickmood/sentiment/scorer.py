@@ -105,7 +105,7 @@ class _Reader:
             if (chosen := pick_device(device)).type != "cpu":
                 self.logits, self.batch_tokens, self.threads = torch_logits(model, chosen), 2**16, 1
                 return
-        from tickmood.sentiment.graph import onnx_logits
+        from tickmood.sentiment.runtime import onnx_logits
 
         self.logits, self.batch_tokens, self.threads = onnx_logits(model), 2048, _cores()
 

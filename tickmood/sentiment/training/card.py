@@ -60,8 +60,8 @@ def _other_origins(origin: Provenance) -> Iterable[str]:
     if origin.unlabelled is not None:
         yield (
             f"It was distilled from {origin.recipe.teacher}, fine-tuned on the rows above. The "
-            "rest of its examples are model-labelled: generated phrases, variations of those rows, and "
-            f"unlabelled text ({', '.join(origin.unlabelled) or 'none'})."
+            "rest of its examples are model-labelled: generated phrases, variations of those "
+            f"rows, and unlabelled text ({', '.join(origin.unlabelled) or 'none'})."
         )
 
 

@@ -14,7 +14,9 @@ from tickmood.learn.loop import History, Schedule, fit
 from tickmood.sentiment.folder import Manifest, Model
 from tickmood.sentiment.labels import TASKS
 from tickmood.sentiment.network import Network
+from tickmood.sentiment.runtime import graph_constants
 from tickmood.sentiment.tokens import Encoder, Ints, Windows
+from tickmood.sentiment.training.graph import onnx_graph
 from tickmood.sentiment.training.recipe import Recipe
 from tickmood.sentiment.training.targets import cross_entropy, label_targets
 
@@ -38,9 +40,9 @@ class Student:
     def model(self, tasks: set[str], trained_until: datetime) -> Model:
         labels = {task: names for task, names in TASKS.items() if task in tasks}
         weights = {k: v.half().cpu().numpy() for k, v in self.network.state_dict().items()}
-        return Model(
-            Manifest(1, self.network.shape, labels, trained_until), weights, self.tokenizer
-        )
+        shape = self.network.shape
+        graph = onnx_graph(shape, graph_constants(shape, weights))
+        return Model(Manifest(1, shape, labels, trained_until), weights, self.tokenizer, graph)
 
     def learn(
         self, lessons: Lessons, validation: pl.DataFrame, recipe: Recipe, checkpoint: Path
