@@ -14,7 +14,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-pytest_plugins = ["tests.servers", "tests.standins.fixtures"]
+pytest_plugins = ["tests.servers", "tests.kafka", "tests.standins.fixtures"]
 
 CHECKOUT = Path(__file__).parent.parent
 
