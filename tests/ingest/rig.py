@@ -22,7 +22,7 @@ async def until(check, seconds=60):
 
 
 class Rig:
-    """Serves as the outlet and as the journal. What it holds outlives a restart of the source."""
+    """Serves as outlet, journal and archive. What it holds outlives a restart of the source."""
 
     def __init__(self, config, name, section=None, **overrides):
         self.name = name
@@ -32,16 +32,17 @@ class Rig:
             self.section = self.written["sources"]["feeds"]["news"]
         self.section |= section or {}
         self.written |= overrides
-        self.events, self.dead_letters, self.reports, self.stored_x_posts = [], [], [], {}
+        self.events, self.dead_letters, self.reports = [], [], []
+        self.stored_posts, self.stored_authors = {}, None
         self.waits = defaultdict(list)  # after a failure, by job: (seconds, what status said)
         self.bus_present = asyncio.Event()
         self.bus_present.set()
-        self.trouble = None
+        self.trouble, self.authors_read = None, False
         self._cursors = {}
 
     @asynccontextmanager
     async def running(self):
-        make = configured_sources(Settings(**self.written), lambda: self.stored_x_posts)[self.name]
+        make = configured_sources(Settings(**self.written), self)[self.name]
         self.supervisor = Supervisor(
             self.name, make, self, self, pace=Pace(self._sleep, self._back_off, 0.05)
         )
@@ -88,6 +89,16 @@ class Rig:
 
     async def reject(self, topic, payload, reason):
         self.dead_letters.append((topic, payload, reason))
+
+    def posts(self, source):
+        return self.stored_posts
+
+    def authors(self, source, published_by):
+        return None if self.stored_authors is None else self._read_authors()
+
+    def _read_authors(self):
+        yield from self.stored_authors
+        self.authors_read = True
 
     def cursor(self, name):
         return json.loads(self._cursors.get(name, "null"))

@@ -34,6 +34,25 @@ async def test_posts_on_topic_and_all_deletions_are_published(standins, rig):
     ]
 
 
+async def test_only_deletions_by_stored_authors_are_published_once_those_are_known(standins):
+    server, rig = standins.bluesky, Rig(standins.config, "bluesky")
+
+    def deletions():
+        return [event.author for event in rig.of(Deletion)]
+
+    async with rig.running():
+        await until(lambda: server.listening)
+        server.account("did:plc:perhaps")
+        await until(deletions)
+        rig.stored_authors = ["did:plc:stored"]
+        await until(lambda: rig.authors_read)
+        server.post("bitcoin", "did:plc:new")
+        for name in ("stranger", "stored", "new"):
+            server.account(f"did:plc:{name}")
+        await until(lambda: "did:plc:new" in deletions())
+    assert deletions() == ["did:plc:perhaps", "did:plc:stored", "did:plc:new"]
+
+
 async def test_a_false_date_does_not_move_the_cursor(standins, rig):
     server = standins.bluesky
     async with rig.running():

@@ -9,7 +9,8 @@ from tickmood.ingest.sources.feeds import read_feed
 ATOM = b"""<?xml version="1.0"?><feed xmlns="http://www.w3.org/2005/Atom">
 <entry><id>a</id><title type="html">S&amp;amp;P &lt;b&gt;falls&lt;/b&gt;</title>
 <updated>2026-03-02T09:30:00-05:00</updated><link href="https://example.com/a"/></entry>
-<entry><id>b</id><title>Why 1 &lt; 2</title><updated>2026-03-02T15:00:00Z</updated></entry></feed>"""
+<entry><id>b</id><title>Why 1 &lt; 2</title>
+<updated>2026-03-02T15:00:00Z</updated></entry></feed>"""
 
 
 def test_atom_titles_are_plain_text_and_times_are_utc():
@@ -46,7 +47,7 @@ async def test_speeches_testimony_and_statements_are_read_and_nothing_else(stand
 async def test_a_page_that_is_late_or_broken_is_tried_again_and_holds_up_no_other(standins):
     server = standins.fed
     server.speech("First.")
-    late = server.speech("Second.")
+    late = server.speech("Second.", time=datetime.now(UTC) - timedelta(days=2))
     page = server.pages.pop(late)
     async with Rig(standins.config, "fed").running() as rig:
         await until(lambda: late in rig.status.message)
@@ -73,7 +74,7 @@ def test_a_statement_loses_its_video_help_and_its_trailer():
         '<div id="article"><div class="heading"><h3 class="title">Statement</h3></div><div>'
         "<p>Accessible Keys for Video</p><p><b>[M]</b> toggles mute on/off;</p>"
         "<p><strong>Policy</strong><br>The range is 3\u20111/2 to 3-3/4&nbsp;percent.</p>"
-        "<p>For media inquiries, please email.</p><p>Implementation Note issued today</p></div></div>"
+        "<p>For media inquiries, please email.</p><p>Implementation Note issued today</p>"
     )
     assert page.text == "Policy\n\nThe range is 3-1/2 to 3-3/4 percent."
 

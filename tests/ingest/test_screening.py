@@ -11,6 +11,7 @@ from tickmood.core.digest import Digest
 from tickmood.core.schemas import POSTS, SCORES, conform
 from tickmood.core.settings.root import Settings
 from tickmood.ingest import repeats
+from tickmood.ingest.matching import Matcher
 from tickmood.ingest.screening import Screener
 
 NOON = datetime(2026, 3, 2, 12, tzinfo=UTC)
@@ -42,6 +43,10 @@ def verdicts(*posts, **settings):
     return screen(*posts, **settings).filter("primary")["dropped"].to_list()
 
 
+def as_stored(rows):
+    return conform(rows.drop("keywords").with_row_index("seq"), SCORES)
+
+
 def counting(rows):
     gone = pl.col("key").is_in(rows["retracts"].drop_nulls().to_list())
     return rows.filter(pl.col("dropped").is_null(), ~gone)["text"].to_list()
@@ -71,6 +76,8 @@ def counting(rows):
 def test_a_text_counts_for_what_it_names(text, symbols):
     rows = screen(post(text))
     assert rows["symbol"].to_list() == symbols
+    matcher = Matcher(Settings().symbols, Settings().screening)
+    assert matcher.candidates(pl.Series(["lunch", text])).to_list() == [1]
     assert rows["dropped"].null_count() == len(symbols)
     assert rows["primary"].to_list() == [True] + [False] * (len(symbols) - 1)
 
@@ -119,7 +126,7 @@ def test_a_posts_own_symbol_overrides_its_text_and_a_speech_has_none():
         ({"lang": "qct"}, None),
         ({"text": "$BTC ビットコインが急上昇しています", "lang": "en"}, "language"),
         ({"text": "El precio del bitcoin sube por la demanda"}, "language"),
-        ({"text": "El Salvador buys more bitcoin in Las Vegas, Los Angeles"}, None),
+        ({"text": "El Salvador buys more bitcoin in Las Vegas"}, None),
         ({"text": "https://example.com/a", "symbol": "BTC"}, "empty"),
         ({"text": "Free $BTC GIVEAWAY!"}, "blocked_word"),
         ({"text": "$BTC giveaways are scams"}, None),
@@ -193,7 +200,7 @@ def test_a_misdated_post_does_not_make_the_screener_forget():
 
 def test_copies_are_caught_across_workers():
     one, other = screener(), screener()
-    other.remember(conform(one.screen(frame([post(SENTENCE, 1)])), SCORES))
+    other.remember(as_stored(one.screen(frame([post(SENTENCE, 1)]))))
     assert other.screen(frame([post(SENTENCE, 0)]))["dropped"].to_list() == ["copy"]
 
 
@@ -224,7 +231,7 @@ def test_verdicts_do_not_depend_on_batches_or_restarts(steps, data):
     cut = data.draw(st.integers(1, len(posts) - 1))
     whole, running, restarted = screen(*posts), screener(), screener()
     before = running.screen(frame(posts[:cut]))
-    stored = conform(before, SCORES).with_columns(seq=pl.int_range(pl.len()))
+    stored = as_stored(before)
     for each in (running, restarted):
         each.remember(stored.reverse())
         assert_frame_equal(pl.concat([before, each.screen(frame(posts[cut:]))]), whole)

@@ -12,7 +12,7 @@ from tickmood.ingest.sources.x.rules import wanted_rules
 
 def test_x_needs_a_token(monkeypatch):
     monkeypatch.delenv("X_BEARER_TOKEN", raising=False)
-    assert set(configured_sources(Settings(), dict)) == {"bluesky", "fed", "coinbase", "binance"}
+    assert set(configured_sources(Settings(), None)) == {"bluesky", "fed", "coinbase", "binance"}
 
 
 async def test_only_our_own_rules_are_kept_in_step(standins):
@@ -92,7 +92,7 @@ async def test_a_gap_beyond_the_budget_is_an_outage(standins):
 
 async def test_deleted_posts_are_found_and_the_token_stays_with_x(standins):
     rig = Rig(standins.config, "x")
-    rig.stored_x_posts = {"1": "ann", "2": "bob", "3": "cy"}
+    rig.stored_posts = {"1": "ann", "2": "bob", "3": "cy"}
     standins.x.deleted = {"1": "deleted", "2": "scrub_geo"}
     with XStandin() as storage:
         standins.x.storage_url = storage.url

@@ -9,6 +9,7 @@ from aiohttp import web
 
 from tests.standins.server import Standin
 
+NEW_YORK = ZoneInfo("America/New_York")
 ARTICLE = """<html><head><title>{title}</title></head><body>
 <nav>Home | About the Fed</nav>
 <div id="article">
@@ -80,7 +81,7 @@ class FedStandin(Standin):
         return web.json_response(
             [
                 {
-                    "d": f"{item['time'].astimezone(ZoneInfo('America/New_York')):%m/%d/%Y %I:%M:%S %p}",
+                    "d": item["time"].astimezone(NEW_YORK).strftime("%m/%d/%Y %I:%M:%S %p"),
                     "t": item["title"],
                     "l": item["link"].removeprefix(self.url),
                 }

@@ -14,8 +14,9 @@ _STILL_THERE = ("throttled", "desynchronized")
 
 
 class _Record(msgspec.Struct, gc=False):
-    text: str
-    langs: list[str] | None = None
+    # Any author can write any record, and each collection has fields of its own.
+    text: object = None
+    langs: object = None
 
 
 class _Account(msgspec.Struct, gc=False):
@@ -27,7 +28,7 @@ class _Commit(msgspec.Struct, gc=False):
     operation: str = ""
     collection: str = ""
     rkey: str = ""
-    record: msgspec.Raw = msgspec.Raw()
+    record: _Record | None = None
 
 
 class Message(_Commit, gc=False):
@@ -44,7 +45,6 @@ class Message(_Commit, gc=False):
 
 
 _messages = msgspec.json.Decoder(Message)
-_records = msgspec.json.Decoder(_Record)
 
 
 def read_message(line: bytes | str) -> Message:
@@ -55,6 +55,12 @@ def read_message(line: bytes | str) -> Message:
         if message.time is not None and message.time.tzinfo:
             message.time_us = to_us(message.time)
     return message
+
+
+def text_of(message: Message) -> str | None:
+    """The text of a message's record, if it has one: enough to see that it is of no interest."""
+    record = (message.commit or message).record
+    return record.text if record is not None and isinstance(record.text, str) else None
 
 
 def event_of(message: Message) -> Post | Deletion | None:
@@ -72,15 +78,16 @@ def event_of(message: Message) -> Post | Deletion | None:
         return Deletion(source=SOURCE, id=uri, author=message.did)
     if commit.operation != "create":
         return None
-    record = _records.decode(commit.record)
-    tags = record.langs
+    if commit.record is None or not isinstance(commit.record.text, str):
+        raise ValueError("the post has no text")
+    tags = commit.record.langs if isinstance(commit.record.langs, list) else None
     return Post(
         source=SOURCE,
         id=uri,
         event_time=message.time_us,  # the record's own date is whatever its author claims
-        text=record.text,
+        text=commit.record.text,
         author=message.did,
-        lang=None if not tags else "en" if "en" in tags else tags[0],
+        lang=None if not tags else "en" if "en" in tags else str(tags[0]),
     )
 
 

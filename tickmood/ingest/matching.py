@@ -13,14 +13,15 @@ _NOT_PROSE = (
     r"|@[a-z0-9_]+(?:\.[a-z0-9-]+)*"
 )
 _CASHTAG = r"\$[a-z][a-z0-9]{0,9}(?:\.[abcx]|-[ab])?"
-_MAY_BE_STYLED = r"[\pL\pM\pN\p{Sc}&&[^\x00-\x7f\x{fe0f}]]"
+# Combining accents, ligatures, and letters in full width or in mathematical bold and italic.
+_STYLED = "[\u0300-\u036f\u2100-\u214f\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]"
 _GAP = r"[\s-]+"
 
 
 def prose(texts: pl.Series) -> pl.Series:
     """The words of each text in lower case, without links and handles."""
-    # Normalising is slow, and most texts are beyond ASCII only in their emoji and punctuation.
-    rows = texts.str.contains(_MAY_BE_STYLED).arg_true()
+    # Normalising is slow, and few texts need it.
+    rows = texts.str.contains(_STYLED).arg_true()
     return (
         texts.clone()
         .scatter(rows, texts.gather(rows).str.normalize("NFKC"))
@@ -64,7 +65,7 @@ class Matcher:
         for name, symbol in symbols.items():
             for alias in _canonical([f"${name}", *symbol.aliases]):
                 others = (other for other in self._meanings.get(alias, ()) if other)
-                self._meanings[alias] = sorted({*others, name})
+                self._meanings[alias] = [*sorted({*others, name})]
         self._meanings.pop("", None)
         # A followed "$BRK" must not cut "$BRK.B" short, nor the general form "$RY.TO".
         phrases = (phrase for phrase in self._meanings if not re.fullmatch(_CASHTAG, phrase))
@@ -72,6 +73,13 @@ class Matcher:
         # Unicode word boundaries make the engine ten times slower on texts with emoji. Instead a
         # match takes in the letter before it, if there is one, and then means nothing.
         self._pattern = rf"[\pL\pN]?(?:{choices})[^\pL\pN]"
+        meant = "|".join(_any_of(phrase for phrase, symbols in self._meanings.items() if symbols))
+        escaped = meant.replace(r"\&", "&(?:amp;)?")
+        self._hint = rf"(?:^|[^a-z0-9])(?:{escaped})(?:$|[^a-z0-9])|\$[a-z]|{_STYLED}"
+
+    def candidates(self, texts: pl.Series) -> pl.Series:
+        """The rows that may name something. It takes texts as they are, and is quick."""
+        return texts.str.to_lowercase().str.contains(self._hint).arg_true()
 
     def find(self, words: pl.Series) -> pl.DataFrame:
         """Row, symbol, keyword and spelling of each match in `prose`. Keywords have no symbol."""

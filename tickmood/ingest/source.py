@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
@@ -20,7 +20,6 @@ _REMEMBERED_POSTS = 20_000
 
 Job = Callable[["Intake"], Awaitable[None]]
 Sleep = Callable[[float], Awaitable[None]]
-StoredPosts = Callable[[], Mapping[str, str | None]]  # the author of each stored id
 
 
 class Source:
@@ -44,6 +43,16 @@ class Outlet(Protocol):
     async def publish(self, events: Sequence[Event]) -> None: ...
 
     async def reject(self, topic: Topic, payload: bytes, reason: str) -> None: ...
+
+
+class Archive(Protocol):
+    """What is stored from a source and not yet erased. Its calls block."""
+
+    def posts(self, source: str) -> Mapping[str, str | None]:
+        """The author of each id."""
+
+    def authors(self, source: str, published_by: datetime) -> Iterable[str] | None:
+        """None while posts that were published by then may still be on their way to the table."""
 
 
 @dataclass

@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 _STEADY_S = 30  # a connection that ends sooner does not reset the backoff
 _REPORT_S = 5
+_LONGEST_MESSAGE = 400
 
 
 class Journal(Protocol):
@@ -100,7 +101,7 @@ class Supervisor:
         source = await asyncio.to_thread(self._make_source)
         cursor = await asyncio.to_thread(self._journal.cursor, self._cursor_name)
         self._progress.cursor = self._saved_cursor = cursor or {}
-        self._progress.secrets = getattr(source, "secrets", ())
+        self._progress.secrets = [*getattr(source, "secrets", ()), self._proxy or ""]
         backoff = getattr(source, "backoff", Source.backoff)
         chores = source.chores() if isinstance(source, Source) else {}
         async with asyncio.TaskGroup() as jobs:
@@ -129,7 +130,8 @@ class Supervisor:
                 failures.clear()
             failures[trouble.cause] += 1
             wait_s = max(backoff.wait_s(trouble.cause, failures[trouble.cause]), trouble.wait_s)
-            intake.trouble = self._progress.redact(f"{trouble}; trying again {_after(wait_s)}")
+            said = self._progress.redact(str(trouble))[:_LONGEST_MESSAGE]
+            intake.trouble = f"{said}; trying again {_after(wait_s)}"
             log.warning("%s: %s", f"{self.name} {name}".strip(), intake.trouble)
             await self._pace.back_off(wait_s)
 

@@ -91,7 +91,7 @@ def trouble_of(error: BaseException) -> Trouble:
             return Trouble("the connection went silent", "network")
         case aiohttp.ClientError() | ConnectionError():
             return Trouble("the connection was lost", "network")
-    return Trouble(f"it failed with {type(error).__name__}: {' '.join(str(error).split())[:200]}")
+    return Trouble(f"it failed with {type(error).__name__}: {' '.join(str(error).split())}")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from functools import partial
+from datetime import datetime
 
 import polars as pl
 
@@ -19,7 +19,7 @@ _RUNNING = "sources"  # the cursor that lists the sources of the latest run
 
 async def run_ingest(home: Home, outlet: Outlet, stop: asyncio.Event) -> None:
     """Run until `stop` is set, then save the cursors. No source's failure ends it."""
-    sources = configured_sources(home.settings, partial(_stored_x_posts, home))
+    sources = configured_sources(home.settings, _Archive(home))
     await asyncio.to_thread(_forget_removed_sources, home, list(sources))
     log.info("ingest: following %s", ", ".join(sources) or "nothing, as every source is disabled")
     proxy = home.settings.sources.proxy
@@ -37,11 +37,23 @@ def _forget_removed_sources(home: Home, names: list[str]) -> None:
     home.catalog.save_cursor(_RUNNING, names)
 
 
-def _stored_x_posts(home: Home) -> dict[str, str | None]:
-    """The author of each post that came from X's API and has not been erased."""
-    stored = home.tables.scores.read(
-        lambda rows: rows.filter(
-            "primary", pl.col("text").is_not_null(), source=x_payloads.SOURCE, recorded=False
-        ).select("id", "author")
-    )
-    return dict(stored.iter_rows())
+class _Archive:
+    def __init__(self, home: Home) -> None:
+        self._home = home
+
+    def posts(self, source: str) -> dict[str, str | None]:
+        live = self._home.tables.scores.read(
+            lambda rows: _kept(rows, source).filter(recorded=False).select("id", "author")
+        )
+        return dict(live.iter_rows())
+
+    def authors(self, source: str, published_by: datetime) -> list[str] | None:
+        scores = self._home.tables.scores
+        if (watermark := scores.watermark()) is None or watermark < published_by:
+            return None
+        named = scores.read(lambda rows: _kept(rows, source).select("author").unique())
+        return named["author"].drop_nulls().to_list()
+
+
+def _kept(rows: pl.LazyFrame, source: str) -> pl.LazyFrame:
+    return rows.filter("primary", pl.col("id").is_not_null(), source=source)

@@ -1,18 +1,19 @@
 """Bluesky posts from Jetstream. At least once, for as far back as the server replays."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from functools import partial
 
 import aiohttp
 import polars as pl
 from yarl import URL
 
-from tickmood.core.events import Event, Outage, Post
-from tickmood.core.jetstream import COLLECTION, SOURCE, event_of, read_message
+from tickmood.core.events import Deletion, Event, Outage, Post
+from tickmood.core.jetstream import COLLECTION, SOURCE, Message, event_of, read_message, text_of
 from tickmood.core.settings.root import Settings
-from tickmood.core.time import now_us, to_us
+from tickmood.core.time import now, now_us, to_us
 from tickmood.ingest.matching import Matcher, prose
-from tickmood.ingest.source import UNREADABLE, Intake, Source, check_size
+from tickmood.ingest.source import UNREADABLE, Archive, Intake, Job, Source, check_size
 from tickmood.ingest.sources.bluesky_profiles import Profiles
 from tickmood.ingest.transport import open_socket
 from tickmood.ingest.trouble import Trouble
@@ -20,6 +21,8 @@ from tickmood.ingest.trouble import Trouble
 _OVERLAP_US = 5_000_000  # servers stamp the same event a little apart
 _HOLE_US = 60_000_000  # the whole network is never quiet this long
 _FUTURE_US = 3_600_000_000
+
+Unreadable = tuple[bytes, Exception]
 
 
 class Firehose:
@@ -33,38 +36,84 @@ class Firehose:
         self.first_us = 0
         self.error: str | None = None
 
-    def sift(self, lines: Sequence[bytes]) -> tuple[list[Event], list[tuple[bytes, Exception]]]:
+    def sift(self, lines: Sequence[bytes]) -> tuple[list[Event], list[Unreadable]]:
         """The posts on topic and all deletions, in order; and the lines that cannot be read."""
-        events, unreadable = [], []
-        horizon, resumed = now_us() + _FUTURE_US, self.position
-        for line in lines:
+        unreadable: list[Unreadable] = []
+        messages = [_read(line, unreadable) for line in lines]
+        texts = pl.Series(list(map(text_of, messages)), dtype=pl.String)
+        candidates = self._matcher.candidates(texts)
+        found = self._matcher.find(prose(texts.gather(candidates))).filter(self._followed)
+        rows = pl.concat([candidates.gather(found["row"]), texts.is_null().arg_true()])
+        events: list[Event] = []
+        for row in rows.unique().sort().to_list():
+            message = messages[row]
+            self.error = message.error or self.error
             try:
-                check_size(line)
-                message = read_message(line)
-                self.error = message.error or self.error
-                position = message.seq or message.time_us
-                self.first_us = self.first_us or message.time_us
-                # A false date must not carry the cursor past events that are yet to come.
-                if position > self.position and message.time_us < horizon:
-                    self.position, self.time_us = position, message.time_us
-                if (position > resumed or not position) and (event := event_of(message)):
+                if not 0 < _position(message) <= self.position and (event := event_of(message)):
                     events.append(event)
-            except UNREADABLE as error:
-                unreadable.append((line, error))
-        texts = [event.text if type(event) is Post else None for event in events]
-        found = self._matcher.find(prose(pl.Series(texts, dtype=pl.String)))
-        on_topic = set(found.filter(self._followed)["row"].to_list())
+            except ValueError as error:
+                unreadable.append((lines[row], error))
+        self._advance(messages)
+        return events, unreadable
+
+    def _advance(self, messages: list[Message]) -> None:
+        self.first_us = self.first_us or next((m.time_us for m in messages if m.time_us), 0)
+        # A false date must not carry the cursor past events that are yet to come.
+        horizon = now_us() + _FUTURE_US
+        last = next((m for m in reversed(messages) if 0 < m.time_us < horizon), None)
+        if last is not None and _position(last) > self.position:
+            self.position, self.time_us = _position(last), last.time_us
+
+
+def _position(message: Message) -> int:
+    return message.seq or message.time_us
+
+
+def _read(line: bytes, unreadable: list[Unreadable]) -> Message:
+    try:
+        check_size(line)
+        return read_message(line)
+    except UNREADABLE as error:
+        unreadable.append((line, error))
+        return Message()
+
+
+class OurAuthors:
+    """The network deletes several posts a second, nearly all by authors who were never stored."""
+
+    def __init__(self, archive: Archive) -> None:
+        self._archive, self._started = archive, now()
+        self._hashes: set[int] = set()
+        self._complete = False
+
+    async def load(self, intake: Intake) -> None:
+        read = partial(self._archive.authors, SOURCE, self._started)
+        while (stored := await asyncio.to_thread(read)) is None:
+            await intake.sleep(2)
+        self._hashes.update(map(hash, stored))
+        self._complete = True
+
+    def concerning(self, events: list[Event]) -> list[Event]:
+        """Without others' deletions. Until it is known who is stored, all are kept."""
+        self._hashes.update(hash(event.author) for event in events if type(event) is Post)
         return [
-            e for row, e in enumerate(events) if texts[row] is None or row in on_topic
-        ], unreadable
+            event
+            for event in events
+            if not (self._complete and type(event) is Deletion)
+            or hash(event.author) in self._hashes
+        ]
 
 
 class Bluesky(Source):
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, archive: Archive) -> None:
+        self._authors = OurAuthors(archive)
         self._settings = settings
         self._own = settings.sources.bluesky
         self._url = URL(self._own.url)
         self._profiles = Profiles(self._own.profiles_url)
+
+    def chores(self) -> Mapping[str, Job]:
+        return {"reading stored authors": self._authors.load}
 
     async def run(self, intake: Intake) -> None:
         firehose = Firehose(self._settings)
@@ -97,6 +146,7 @@ class Bluesky(Source):
         self, intake: Intake, firehose: Firehose, lines: list[bytes], heard_us: int
     ) -> None:
         events, unreadable = await asyncio.to_thread(firehose.sift, lines)
+        events = self._authors.concerning(events)
         for line, error in unreadable:
             await intake.reject(line, f"a Bluesky message cannot be read: {error}")
         if heard_us and (end := min(firehose.first_us, now_us())) > heard_us + _HOLE_US:
@@ -110,7 +160,7 @@ class Bluesky(Source):
         cursor = {"host": self._url.host_port_subcomponent, "time_us": firehose.time_us}
         await intake.publish(events, {**cursor, self._position_key: firehose.position})
         if firehose.error:
-            raise Trouble(f"Jetstream ended the stream ({firehose.error[:100]})", "network")
+            raise Trouble(f"Jetstream ended the stream ({firehose.error})", "network")
         doing = "catching up" if 0 < firehose.time_us < timely else "following posts"
         unknown = self._profiles.trouble
         intake.working(f"{doing}, without follower counts: {unknown}" if unknown else doing)

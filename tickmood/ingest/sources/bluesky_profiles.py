@@ -49,7 +49,7 @@ class Profiles:
         if stale and now >= self._resting_until:
             await self._refresh(http, stale[: _PER_REQUEST * _MOST_REQUESTS])
         for post in posts:
-            if post.author in self._cache:
+            if post.author and post.author in self._cache:
                 _, profile = self._cache[post.author]
                 post.author_name = profile.handle
                 post.followers, post.following = profile.followers_count, profile.follows_count

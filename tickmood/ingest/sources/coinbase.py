@@ -54,8 +54,8 @@ class Coinbase:
     def read_message(self, message: bytes) -> Tick | Heartbeat | None:
         envelope = msgspec.json.decode(message, type=_Envelope)
         if envelope.type == "error":
-            said = f"{envelope.message} ({envelope.reason})"[:200]
-            raise Trouble(f"Coinbase says: {said}: check sources.coinbase.markets")
+            said = f'Coinbase says "{envelope.message}: {envelope.reason}"'
+            raise Trouble(f"{said}; check sources.coinbase.markets")
         if (symbol := self._symbols.get(envelope.product_id)) is None:
             return None
         if envelope.type == "heartbeat":

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import aiohttp
 from yarl import URL
@@ -25,7 +25,8 @@ from tickmood.ingest.transport import fetch, fetch_if_changed
 from tickmood.ingest.trouble import Trouble, trouble_of, unexpected_content
 
 _PACE_S = 1
-_PAGE_PATIENCE = timedelta(days=1)
+_PAGE_PATIENCE = timedelta(hours=6)
+_LONG_STOP = timedelta(days=3)
 
 
 def read_notices(body: bytes, url: str) -> list[Notice]:
@@ -44,6 +45,7 @@ class Fed(Source):
     def __init__(self, settings: FedSettings) -> None:
         self._settings = settings
         self._validators: dict[str, Mapping[str, str]] = {}
+        self._missing: dict[str, datetime] = {}
 
     async def run(self, intake: Intake) -> None:
         while True:
@@ -69,15 +71,16 @@ class Fed(Source):
     async def _poll(self, intake: Intake, feed: str, index: str) -> list[str]:
         """Publish what is new in one feed, and say which pages must be tried again."""
         url, polled = self._url(feed), now_us()
+        state = intake.cursor.get(feed, {"seen": [], "polled": polled})
         body, validators = await fetch_if_changed(
             intake.http, url, self._settings.silence, self._validators.get(feed, {})
         )
         if body is None:
+            intake.note({feed: {**state, "polled": polled}})
             return []
         notices = await asyncio.to_thread(read_notices, body, str(url))
-        state = intake.cursor.get(feed, {"seen": [], "polled": None})
         listed = [notice.path for notice in notices]
-        if state["polled"] and listed and listed[0] not in state["seen"]:
+        if now() - from_us(state["polled"]) > _LONG_STOP:
             notices = [*await self._scrolled_off(intake, index, state["polled"], listed), *notices]
         seen, waiting = list(state["seen"]), []
         # Newest first: it is the one that moves markets.
@@ -90,7 +93,7 @@ class Fed(Source):
             seen.append(notice.path)
             intake.note({feed: {**state, "seen": list(seen)}})
         kept = remembered(seen, (path for path in listed if path in seen))
-        intake.note({feed: {"seen": kept, "polled": polled}})
+        intake.note({feed: {"seen": kept, "polled": state["polled"] if waiting else polled}})
         if not waiting:
             self._validators[feed] = validators
         return waiting
@@ -99,8 +102,6 @@ class Fed(Source):
         self, intake: Intake, index: str, polled: int, listed: list[str]
     ) -> list[Notice]:
         """What came and left the feed, which lists only the latest, while we were away."""
-        if now() - from_us(polled) < _PAGE_PATIENCE:
-            return []
         url = self._url(index)
         try:
             notices = parse_index(await fetch(intake.http, url, self._settings.silence))
@@ -118,11 +119,14 @@ class Fed(Source):
                 raise
             body = b""
         page = await asyncio.to_thread(parse_page, body)
-        done = page.official or now() - notice.time > _PAGE_PATIENCE
+        first_tried = self._missing.pop(notice.path, now())
+        done = page.official or now() - first_tried > _PAGE_PATIENCE
         if page.official:
             # A text may be out before the time at which it is to be spoken.
             await intake.publish([speech_post(replace(notice, time=min(notice.time, now())), page)])
         elif done:
             await intake.reject(notice.path, "the Fed lists this page, but it holds no article")
+        else:
+            self._missing[notice.path] = first_tried
         await intake.sleep(_PACE_S)
         return done

@@ -9,7 +9,7 @@ from typing import Any
 from tickmood.core.settings.ingest import ExchangeSettings
 from tickmood.core.settings.root import Settings
 from tickmood.core.x_payloads import TOKEN_VARIABLE
-from tickmood.ingest.source import Source, StoredPosts
+from tickmood.ingest.source import Archive, Source
 from tickmood.ingest.sources.binance import Binance
 from tickmood.ingest.sources.bluesky import Bluesky
 from tickmood.ingest.sources.coinbase import Coinbase
@@ -21,13 +21,13 @@ from tickmood.ingest.trouble import Trouble
 ENTRY_POINTS = "tickmood.sources"
 
 
-def configured_sources(settings: Settings, x_posts: StoredPosts) -> dict[str, Callable[[], Source]]:
+def configured_sources(settings: Settings, archive: Archive) -> dict[str, Callable[[], Source]]:
     own = settings.sources
     sources: dict[str, Callable[[], Source]] = {}
     if own.bluesky.enabled:
-        sources["bluesky"] = partial(Bluesky, settings)
+        sources["bluesky"] = partial(Bluesky, settings, archive)
     if own.x.enabled and (token := os.environ.get(TOKEN_VARIABLE, "").strip()):
-        sources["x"] = lambda: _x(settings, token, x_posts)
+        sources["x"] = lambda: _x(settings, token, archive)
     if own.fed.enabled:
         sources["fed"] = partial(Fed, own.fed)
     for name, feed in own.feeds.items():
@@ -43,10 +43,10 @@ def configured_sources(settings: Settings, x_posts: StoredPosts) -> dict[str, Ca
     return sources
 
 
-def _x(settings: Settings, token: str, stored: StoredPosts) -> Source:
+def _x(settings: Settings, token: str, archive: Archive) -> Source:
     from tickmood.ingest.sources.x.stream import X  # tweepy takes half a second to load
 
-    return X(settings, token, stored)
+    return X(settings, token, archive)
 
 
 def _markets(settings: Settings, section: ExchangeSettings) -> dict[str, str]:

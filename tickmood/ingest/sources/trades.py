@@ -120,6 +120,8 @@ class Trades(Source):
                 # The newest may still make its bar.
                 key = max(gaps, key=lambda key: gaps[key]["end"])
                 await self._refill_page(intake, key, gaps[key])
+            else:
+                self._failing_since = None
             intake.working("idle")
             await intake.sleep(_PACE_S)
 

@@ -11,7 +11,7 @@ from yarl import URL
 from tickmood.core.events import Deletion
 from tickmood.core.time import now_us, to_us
 from tickmood.core.x_payloads import SOURCE
-from tickmood.ingest.source import Intake, StoredPosts
+from tickmood.ingest.source import Archive, Intake
 from tickmood.ingest.sources.x.api import Api
 from tickmood.ingest.trouble import Trouble
 
@@ -19,14 +19,14 @@ _POLL_S = 30
 _MOST_POLLS = 240
 
 
-async def follow_deletions(intake: Intake, api: Api, stored: StoredPosts, every: timedelta) -> None:
+async def follow_deletions(intake: Intake, api: Api, archive: Archive, every: timedelta) -> None:
     while True:
         due_us = intake.cursor.get("checked", 0) + to_us(every)
         if due_us > now_us():
             await intake.sleep((due_us - now_us()) / 1e6)
             continue
         started = now_us()
-        posts = await asyncio.to_thread(stored)
+        posts = await asyncio.to_thread(archive.posts, SOURCE)
         gone = await _ask(intake, api, list(posts)) if posts else []
         deletions = [Deletion(source=SOURCE, id=name, author=posts.get(name)) for name in gone]
         await intake.publish(deletions, {"checked": started})

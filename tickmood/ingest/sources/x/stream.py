@@ -11,7 +11,7 @@ from tickmood.core.events import Outage, Post
 from tickmood.core.settings.root import Settings
 from tickmood.core.time import now_us
 from tickmood.core.x_payloads import SOURCE, TOKEN_VARIABLE, first_id_at, posts_of
-from tickmood.ingest.source import UNREADABLE, Intake, Job, Source, StoredPosts, check_size
+from tickmood.ingest.source import UNREADABLE, Intake, Job, Source, Archive, check_size
 from tickmood.ingest.sources.x.api import Api
 from tickmood.ingest.sources.x.budget import Budget
 from tickmood.ingest.sources.x.deletions import follow_deletions
@@ -38,7 +38,7 @@ class X(Source):
 
     backoff = _XBackoff(refused=(5, 320), throttled=(60, 960), jitter=0)
 
-    def __init__(self, settings: Settings, token: str, stored: StoredPosts) -> None:
+    def __init__(self, settings: Settings, token: str, archive: Archive) -> None:
         if not (token.isascii() and token.isprintable()):
             raise Trouble(f"{TOKEN_VARIABLE} holds characters that no token has: set it again")
         own, proxy = settings.sources.x, settings.sources.proxy
@@ -48,7 +48,7 @@ class X(Source):
         self._rules = wanted_rules(settings)
         self._rules_in_step = False
         self._deletions = partial(
-            follow_deletions, api=self._api, stored=stored, every=own.check_deletions
+            follow_deletions, api=self._api, archive=archive, every=own.check_deletions
         )
         self._fields = {
             "tweet_fields": "created_at,author_id,lang,note_tweet,referenced_tweets",
