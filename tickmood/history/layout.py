@@ -40,6 +40,12 @@ class Layout:
     def numbers(self, chunk: pl.DataFrame, column: str) -> pl.Series:
         return parse_numbers(chunk[column], self.marks[column])
 
+    def scaled(self, prices: pl.Series) -> pl.Series:
+        if self.scale == 1:
+            return prices
+        # polars would multiply by the reciprocal, and make 13.940000000000001 of 139400.
+        return pl.Series(prices.to_numpy() / self.scale, nan_to_null=True)
+
     @property
     def roles(self) -> Roles:
         return next(iter(self.assets.values()))

@@ -156,7 +156,7 @@ class PriceReader:
 
     def _standing(self, cells: "_Cells", side: str) -> pl.Series:
         """A quote that moves one side leaves the other blank, or zero."""
-        prices = cells.optional(side) / self._layout.scale
+        prices = self._layout.scaled(cells.optional(side))
         prices = prices.set(prices == 0, None) if (prices == 0).any() else prices
         if prices.has_nulls() and "symbol" in cells.roles:
             symbols = cells.chunk[cells.roles["symbol"]]
@@ -172,7 +172,7 @@ class PriceReader:
         close = cells.price(next(role for role in PRICES if role in roles))
         bar = {"close": close}
         for role in ("open", "high", "low"):
-            given = cells.optional(role) / self._layout.scale if role in roles else close
+            given = self._layout.scaled(cells.optional(role)) if role in roles else close
             bar[role] = given.set(given == 0, None)
         bar["open"] = bar["open"].fill_null(close)
         ends = pl.DataFrame({"open": bar["open"], "close": close})
@@ -184,7 +184,7 @@ class PriceReader:
                 "Some bars open or close outside their range; they are kept as written."
             ] = None
         if "median" in roles:
-            bar["median"] = cells.optional("median") / self._layout.scale
+            bar["median"] = self._layout.scaled(cells.optional("median"))
         if "adj_close" in roles and roles.keys() & {"close", "price"}:
             adjusted = cells.price("adj_close")
             bar = {role: prices * (adjusted / close) for role, prices in bar.items()}
@@ -227,7 +227,7 @@ class _Cells:
         self.sieve.reject_cells(
             (numbers == 0) | (numbers.abs() > _MAX_PRICE), column, "is no price"
         )
-        return numbers if self._layout.scale == 1 else numbers / self._layout.scale
+        return self._layout.scaled(numbers)
 
 
 def _sides(cells: pl.Series, meanings: dict[str, int]) -> pl.Series:

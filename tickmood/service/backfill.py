@@ -1,0 +1,96 @@
+"""Storing history. It bypasses the bus, and each chunk is an import with a number of its own.
+
+A chunk's rows and its number share one commit, so no reader sees half an import. Rows that are
+already stored are dropped, so work that was interrupted resumes by being run again.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+
+import polars as pl
+
+from tickmood.history.ordering import gathered
+from tickmood.history.summary import ImportSummary
+from tickmood.service.home import Home
+from tickmood.store.table import LATEST_IMPORT, Table
+from tickmood.store.unseen import BAR_KEY, stored_bars, unseen_bars, unseen_posts, unseen_ticks
+from tickmood.store.writer import Conflict
+
+_ATTEMPTS = 20
+_BARS_AT_ONCE = 500_000
+_POST_SLACK = timedelta(days=2)  # one file may give a post's date, and another its time
+
+
+def _commit(table: Table, new_rows: Callable[[], pl.DataFrame]) -> pl.DataFrame:
+    """Store what `new_rows` returns, and ask again if another import got in between."""
+    writer = table.writer()
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        number = (writer.marker(LATEST_IMPORT) or 0) + 1
+        rows = new_rows()
+        if rows.is_empty():
+            break
+        origin = {
+            "import_no": pl.lit(number, pl.Int64),
+            "seq": pl.int_range(number << 32, (number << 32) + rows.height),
+        }
+        try:
+            writer.append(rows.with_columns(**origin), {LATEST_IMPORT: number})
+            break
+        except Conflict:
+            if not attempts_left:
+                raise
+    return rows
+
+
+def store_ticks(home: Home, ticks: pl.DataFrame, imports: int, summary: ImportSummary) -> None:
+    """`imports` is the latest import from before the first chunk of the ticks' file."""
+    table = home.tables.ticks
+    stored = _commit(table, lambda: unseen_ticks(table, ticks, imports)).height
+    summary.imported += stored
+    summary.duplicates += ticks.height - stored
+
+
+def store_bars(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSummary) -> None:
+    table = home.tables.bars
+    differing = 0
+    for bars in gathered(frames, _BARS_AT_ONCE):
+        stored = _commit(table, lambda: unseen_bars(table, bars)).height  # noqa: B023
+        summary.imported += stored
+        summary.duplicates += bars.height - stored
+        if stored < bars.height:
+            twins = bars.join(stored_bars(table, bars, ["close"]), BAR_KEY)
+            differing += int((~twins["close"].is_close(twins["close_right"], rel_tol=1e-6)).sum())
+    if differing:
+        summary.warnings.append(
+            f"{differing:,} of the duplicates have another close than the bar stored for their "
+            "time, which is kept. If they are other prices (another asset, market or adjustment), "
+            "import them under their own --symbol or --venue."
+        )
+
+
+def store_posts(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSummary) -> None:
+    """Screen, score and store frames of POSTS, which must come in the order of `known_at`."""
+    from tickmood.service.census import update_census
+    from tickmood.service.scoring import TextPipeline
+
+    table = home.tables.scores
+    pipeline: TextPipeline | None = None
+
+    def scored(posts: pl.DataFrame) -> pl.DataFrame:
+        nonlocal pipeline, last
+        fresh = unseen_posts(table, posts, _POST_SLACK)
+        # A new pipeline learns from the table what an old one cannot know: which of its rows were
+        # never committed, and what was stored before it among these posts.
+        if pipeline is None or posts is last or fresh.height < posts.height / 2:
+            pipeline = TextPipeline(home)
+        last = posts
+        return pipeline.process(fresh)
+
+    last = None
+    for frame in frames:
+        posts = frame.with_columns(key=home.digest.within(frame["source"], frame["id"]))
+        rows = _commit(table, lambda: scored(posts))  # noqa: B023
+        stored = int(rows["primary"].sum())
+        summary.imported += stored
+        summary.duplicates += posts.height - stored
+    update_census(home)
