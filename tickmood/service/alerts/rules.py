@@ -20,6 +20,10 @@ _FRESH = timedelta(minutes=10)  # an older call or speech is no longer news
 _BASELINE = timedelta(hours=1)
 # The test is repeated every few seconds, so 95% intervals alone would cry wolf daily.
 _SURE = 1.5
+_CALL = (
+    *("event_time", "known_at", "symbol", "venue", "horizon_s", "price", "call", "confidence"),
+    *("expected_return", "model", "uses_sentiment"),
+)
 
 
 @dataclass(frozen=True)
@@ -36,14 +40,14 @@ def confident_calls(home: Home, now: datetime) -> Iterator[Alert]:
     settings = home.settings.alerts
     confident = pl.col("call").is_in(["up", "down"]) & (pl.col("confidence") >= settings.confidence)
     calls = home.tables.calls.read(
-        lambda rows: rows.filter(confident).drop("seq", "^.*import.*$"), now - _FRESH, by="known_at"
+        lambda rows: rows.filter(confident).select(_CALL), now - _FRESH, by="known_at"
     )
     for call in calls.sort("known_at").iter_rows(named=True):
         horizon = timedelta(seconds=call["horizon_s"])
         if call["known_at"] + horizon > now:
             subject = f"{call['symbol']} {call['call']} over {format_duration(horizon)}"
             message = (
-                f"{subject}, with probability {call['confidence']:.0%}, from {call['price']:g}"
+                f"{subject} from {call['price']:g}, probability {call['confidence']:.0%}"
             )
             since = call["known_at"] - settings.cooldown
             yield Alert("call", subject, call["known_at"], since, message, call)
