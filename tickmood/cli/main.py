@@ -17,6 +17,7 @@ COMMANDS = (
     "init",
     "status",
     "replay",
+    "imports",
     "score",
     "speech",
     "mood",

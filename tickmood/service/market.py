@@ -308,5 +308,5 @@ def read_texts(
 def affecting(prices: Prices) -> pl.Expr:
     """The outages of this symbol's texts, and of its trades on this venue."""
     return (pl.col("symbol").is_null() | (pl.col("symbol") == prices.symbol)) & (
-        (pl.col("feed") == "texts") | (pl.col("source") == prices.venue)
+        (pl.col("feed") == "texts") | pl.col("source").is_in([prices.venue, "*"])
     )
