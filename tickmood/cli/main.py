@@ -25,6 +25,8 @@ COMMANDS = (
     "sentiment",
     "train",
     "verify",
+    "forecast",
+    "currency",
     "models",
     "erase",
 )
