@@ -5,7 +5,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from tickmood.cli.options import HomeOption, JsonOption, open_home, print_json, printable
+from tickmood.cli.options import (
+    FromOption,
+    HomeOption,
+    JsonOption,
+    ToOption,
+    open_home,
+    optional,
+    print_json,
+    printable,
+)
 
 if TYPE_CHECKING:
     from tickmood.history.summary import ImportSummary
@@ -49,10 +58,13 @@ def import_files(
     venue: Annotated[str | None, _option("NAME", "Where the prices are from.")] = None,
     separator: Annotated[str | None, _option("CHAR", "What separates the cells.")] = None,
     encoding: Annotated[str | None, _option("NAME", "If not UTF-8, UTF-16 or cp1252.")] = None,
+    start: FromOption = None,
+    end: ToOption = None,
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Load history from CSV, TSV, JSON, parquet or xlsx files, plain or compressed."""
+    from tickmood.core.time import parse_time
     from tickmood.history.options import ReadOptions
     from tickmood.service import imports
 
@@ -72,7 +84,15 @@ def import_files(
         separator="\t" if separator in ("\\t", "tab") else separator,
         encoding=encoding,
     )
-    summary = imports.import_files(open_home(home), kind.value, paths, options, progress=True)
+    summary = imports.import_files(
+        open_home(home),
+        kind.value,
+        paths,
+        options,
+        start=optional(parse_time, start),
+        end=optional(parse_time, end),
+        progress=True,
+    )
     print_summary(summary, as_json)
 
 

@@ -1,8 +1,8 @@
 """Files of history to frames of posts, ticks or bars. Imports and replays both read this way."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from datetime import timedelta
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Literal
 
@@ -36,6 +36,12 @@ class Batch:
     unit: str  # what `line` counts: lines, rows or records
     reading: Reading
     done: float  # the share of all the files' bytes that has been read
+
+    def within(self, start: datetime | None, end: datetime | None) -> "Batch":
+        """The rows with start <= time < end. A bar's time is its start."""
+        time = pl.col("time" if self.kind == "bars" else "event_time")
+        rows = self.rows.filter(time >= start) if start else self.rows
+        return replace(self, rows=rows.filter(time < end) if end else rows)
 
 
 def kind_of(path: str | Path, options: ReadOptions | None = None) -> Kind:

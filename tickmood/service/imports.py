@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 from pathlib import Path
 from typing import TypeVar, get_args
 
@@ -29,6 +30,8 @@ def import_files(
     paths: str | Path | Iterable[str | Path],
     options: ReadOptions | None = None,
     *,
+    start: datetime | None = None,
+    end: datetime | None = None,
     progress: bool = False,
 ) -> ImportSummary:
     """Add files, folders or patterns to the tables. Rows that are there already are left out."""
@@ -40,6 +43,7 @@ def import_files(
 
     def batches(show: Show, share: float) -> Iterator[Batch]:
         for batch in read_history(paths, kind, options, home.settings.timing.latency, skipped):
+            batch = batch.within(start, end)
             tally.add(batch)
             if batch.done < 1:
                 show(share * batch.done, f"{int(10 * batch.done)}/10 read")
@@ -64,7 +68,8 @@ def import_files(
             home.tables.tidy()
     if not summary.imported + summary.duplicates:
         causes = [f"{r.file} line {r.line}: {r.reason}" for r in summary.rejections[:1]]
-        raise TickmoodError(f"No {kind} could be read; {(causes or ['check --symbol'])[0]}.")
+        causes += ["check --from and --to" if start or end else "check --symbol"]
+        raise TickmoodError(f"No {kind} could be read; {causes[0]}.")
     summary.warnings += [f"skipped: {reason}" for reason in skipped[:10]]
     summary.warnings += [f"skipped {len(skipped) - 10:,} more files."] * (len(skipped) > 10)
     return tally.finish()
