@@ -1,0 +1,49 @@
+import pandas as pd
+import pytest
+
+from tests.homes import make_home, tickmood, tickmood_json
+from tests.recordings import record
+from tickmood.core.errors import TickmoodError
+from tickmood.history.options import ReadOptions
+from tickmood.ingest.simulator import Simulator
+from tickmood.service.replay import replay
+
+BTC = ReadOptions(symbol="BTC")
+
+
+def test_calls_made_live_on_real_tweets_and_prices_are_verified(tmp_path, shared_data, either_bus):
+    home, data = make_home(tmp_path, bus=either_bus), shared_data / "prices" / "aligned_btc_2018"
+    tweets, bars = min((data / "tweets").iterdir()), sorted((data / "binance_1m").iterdir())[:2]
+    split, end = "2018-05-10T19:00", "2018-05-10T23:00"
+    tickmood(home, "import", "posts", tweets, "--symbol", "BTC", "--to", split)
+    tickmood(home, "import", "bars", *bars, "--symbol", "BTC", "--to", split)
+    tickmood(home, "train", "BTC", "--horizon", "5m")
+    tickmood(home, "replay", tweets, *bars, "--symbol", "BTC", "--from", split, "--to", end)
+
+    checked = tickmood_json(home, "verify")
+    assert (checked["calls"], checked["mismatches"]) == (241, 0)
+    times = pd.read_csv(tweets).set_index("ID")["CreatedAt"]
+    sent = times[pd.to_datetime(times, format="%a %b %d %H:%M:%S %z %Y") < f"{end}Z"]
+    assert sorted(pd.read_parquet(home.path / "tables" / "scores")["id"]) == sorted(
+        map(str, sent.index.unique())
+    )
+
+
+def test_files_can_follow_each_other_but_never_go_back(tmp_path):
+    home, simulator = make_home(tmp_path / "home"), Simulator()
+    stretches = [record(simulator, 60, tmp_path / name) for name in ("first", "second")]
+    for name, stretch in zip(("first", "second"), stretches, strict=True):
+        stored = replay(home, [tmp_path / name], BTC).stored
+        assert (stored["scores"], stored["ticks"]) == (stretch.posts.height, 60)
+    assert not any(replay(home, [tmp_path / "second"], BTC).stored.values())
+    with pytest.raises(TickmoodError, match="later than the files' first row"):
+        replay(home, [tmp_path / "first"], BTC)
+
+
+def test_an_unreadable_file_stops_a_replay_before_anything_is_sent(tmp_path):
+    home = make_home(tmp_path / "home")
+    record(Simulator(), 60, tmp_path / "files")
+    (tmp_path / "notes.csv").write_text("colour,shape\nred,round\n")
+    done = tickmood(home, "replay", tmp_path / "files", tmp_path / "notes.csv", status=1)
+    assert done.stderr.startswith("error: ")
+    assert home.tables.ticks.watermark() is None
