@@ -3,9 +3,11 @@ import pytest
 from tickmood.store.catalog.catalog import Catalog
 
 
-@pytest.fixture
-def catalog_url(tmp_path):
-    return f"sqlite:///{tmp_path}/catalog.db"
+@pytest.fixture(params=["sqlite", "postgres", "mariadb"])
+def catalog_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/catalog.db"
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture

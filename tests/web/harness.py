@@ -65,7 +65,7 @@ class Site:
         self.home.settings_path.write_text(settings)
         self.now = NOON
         self.url, self.port, self._stages, self._simulated = None, 0, stages, simulated
-        self._thread = None
+        self._thread = self.http = None
         self._seq = itertools.count()
 
     def add(self, table, rows):
@@ -88,9 +88,10 @@ class Site:
         return self
 
     def stop(self):
-        if self._thread and self._thread.is_alive():
+        if self.http and not self.http.is_closed:
             self.http.close()
             self._end()
+        if self._thread:
             self._thread.join()
 
     async def _serve(self, ready):
