@@ -12,7 +12,7 @@ from tests.features.markets import HOUR, MINUTE, SECOND, outage, random_market
 from tickmood.core.errors import TickmoodError
 from tickmood.core.settings.features import FeatureSettings
 from tickmood.features import compute, indicators, registry
-from tickmood.features.compute import bar_lookback, compute_features, placebo, text_lookback
+from tickmood.features.compute import bar_lookback, compute_features, text_lookback
 from tickmood.features.registry import BAR_FEATURES, TEXT_FEATURES
 
 EVERYTHING = FeatureSettings(groups=(*BAR_FEATURES, *TEXT_FEATURES, "fed"))
@@ -106,17 +106,6 @@ def test_a_blink_of_an_outage_blanks_nothing():
     start = market.bars["time"][420]
     lost = outage("trades", start, start + SECOND / 2)
     assert_same(values(replace(market, outages=lost)), values(market))
-
-
-def test_a_placebo_is_the_sentiment_of_an_earlier_time():
-    market = random_market(3, outages=False)
-    market = replace(market, bars=market.bars[:150])
-    features = compute_features(market, EVERYTHING)
-    real, closes = features.values[:, features.is_sentiment], market.bars["event_time"].to_list()
-    assert_same(placebo(market, EVERYTHING, 0 * MINUTE), real)
-    shifted = placebo(market, EVERYTHING, HOUR)
-    assert_same(shifted[100], real[closes.index(closes[100] - HOUR)])
-    assert_same(shifted[0], real[closes.index(closes[-1] + MINUTE - HOUR)])
 
 
 def test_a_user_adds_a_feature_with_one_function(monkeypatch):

@@ -78,7 +78,8 @@ def rank(
         int | None, typer.Option(metavar="DAYS", help="Default: the best in validation.")
     ] = None,
     report: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Write an HTML page, with a chart over time.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Write an HTML page, with a chart over time."),
     ] = None,
     start: FromOption = None,
     end: ToOption = None,
@@ -86,7 +87,7 @@ def rank(
     json: JsonOption = False,
 ) -> None:
     """Order symbols by how much they move like a currency."""
-    from tickmood.predictor.currency.report import READING, ranking_table
+    from tickmood.predictor.currency.report import ranking_table, reading
     from tickmood.service import currency
 
     found = currency.rank(
@@ -98,12 +99,6 @@ def rank(
         report=report,
     )
     if json:
-        print_json(found)
-        return
+        return print_json(found)
     print_table(*ranking_table(found.ranking))
-    typer.echo(f"\nWindows of {found.length} weekdays. {READING}")
-    if wild := [one.symbol for one in found.ranking if one.volatility > found.wildest_learnt]:
-        typer.echo(
-            f"Wilder than any series in training ({found.wildest_learnt:.1f}% a day), so their "
-            f"order is an extrapolation: {', '.join(wild)}."
-        )
+    return typer.echo(f"\n{reading(found)}")

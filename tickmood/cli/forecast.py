@@ -31,7 +31,9 @@ def forecast(
     ] = None,
     model: Annotated[
         str | None,
-        typer.Option(metavar="M", help="svr (default), trees, linear, mlp, lstm, gru, transformer."),
+        typer.Option(
+            metavar="M", help="svr (default), trees, linear, mlp, lstm, gru, transformer."
+        ),
     ] = None,
     kernel: Annotated[
         str | None, typer.Option(metavar="K", help="rbf, poly, sigmoid, mixed or stacked.")

@@ -82,20 +82,6 @@ def compute_features(
     return Features(names, values, is_sentiment, directionless, market.bars.slice(first))
 
 
-def placebo(market: Market, settings: FeatureSettings, shift: timedelta) -> Matrix:
-    """The sentiment columns as they stood `shift` earlier, wrapping round at the first bar."""
-    bars = market.bars.slice(market.warmup)
-    cutoffs = _text_cutoffs(bars)
-    if len(cutoffs):
-        span = cutoffs[-1] - cutoffs[0] + to_us(market.interval)
-        cutoffs = cutoffs[0] + (cutoffs - cutoffs[0] - to_us(shift)) % span
-    order = np.argsort(cutoffs, kind="stable")
-    columns = list(_text_columns(market, cutoffs[order], cutoffs[order], settings))
-    values = np.empty((bars.height, len(columns)), dtype=np.float32)
-    values[order] = _stacked(columns, bars.height)
-    return values
-
-
 def bar_lookback(settings: FeatureSettings) -> int:
     """How many bars, its own included, a row of features may depend on."""
     return max((feature.lookback for feature in _chosen(settings)[0]), default=1)

@@ -39,14 +39,6 @@ class Trained:
     results: list[study.Result]
 
 
-@dataclass(frozen=True)
-class Ranking:
-    model: str
-    length: int
-    wildest_learnt: float  # the volatility of the wildest series in training
-    ranking: list[ranking.Likeness]
-
-
 def train(
     home: Home,
     currencies: Sequence[str] = CURRENCIES,
@@ -95,7 +87,7 @@ def rank(
     start: datetime | None = None,
     end: datetime | None = None,
     report: Path | None = None,
-) -> Ranking:
+) -> ranking.Ranking:
     """Each symbol over its own history."""
     if (name := home.models.active(ROLE)) is None:
         raise TickmoodError("There is no currency classifier yet; run `tickmood currency train`.")
@@ -111,9 +103,10 @@ def rank(
     series = [dollars.series(symbol) for symbol in dict.fromkeys(symbols)]
     state = load_file(home.models.folder(name) / f"{length}.safetensors")
     ranked = ranking.rank(Classifier(recipes[length], state), series)
+    found = ranking.Ranking(name, length, facts["wildest"], ranked)
     if report is not None:
-        report.write_text(ranking_page(ranked, length), "utf-8")
-    return Ranking(name, length, facts["wildest"], ranked)
+        report.write_text(ranking_page(found), "utf-8")
+    return found
 
 
 class _Dollars:

@@ -28,6 +28,14 @@ class Likeness:
     over_time: list[float]
 
 
+@dataclass(frozen=True)
+class Ranking:
+    model: str
+    length: int
+    wildest_learnt: float  # the volatility of the wildest series in training
+    ranking: list[Likeness]
+
+
 def rank(classifier: Classifier, series: Sequence[Series]) -> list[Likeness]:
     """The most like a currency first."""
     return sorted((_likeness(classifier, one) for one in series), key=lambda one: -one.log_odds)

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from tickmood.predictor.currency.ranking import Likeness
+import numpy as np
+
+from tickmood.predictor.charts import Chart, Line
+from tickmood.predictor.currency.ranking import Likeness, Ranking
 from tickmood.predictor.currency.study import Result
+from tickmood.predictor.page import Table, page
 
-Table = tuple[list[str], list[list[str]]]
-
-READING = "Log-odds above zero mean more like a currency than like the other assets."
 _NAMES = {
     "lstm": "LSTM",
     "lstm_on_z_scores": "LSTM on z-scored prices",
@@ -22,7 +23,7 @@ def series_table(results: Sequence[Result]) -> Table:
         for symbol in results[0].pairs_out.series
     ]
     rows.append(["mean", *(f"{result.pairs_out.accuracy:.1%}" for result in results)])
-    return ["a pair left out", *(f"{result.recipe.length} days" for result in results)], rows
+    return Table(["a pair left out", *(f"{result.recipe.length} days" for result in results)], rows)
 
 
 def summary_table(results: Sequence[Result]) -> Table:
@@ -39,7 +40,7 @@ def summary_table(results: Sequence[Result]) -> Table:
             rows.append([days, _NAMES[name], *shares, chosen if name == "lstm" else ""])
         if not held_out:
             rows.append([days, _NAMES["lstm"], "-", chosen])
-    return ["days", "model", "held out", *held_out, "validation"], rows
+    return Table(["days", "model", "held out", *held_out, "validation"], rows)
 
 
 def ranking_table(ranking: Sequence[Likeness]) -> Table:
@@ -54,8 +55,26 @@ def ranking_table(ranking: Sequence[Likeness]) -> Table:
         ]
         for one in ranking
     ]
-    return ["symbol", "log-odds", "95% interval", "passes", "daily moves", "windows ending"], rows
+    return Table(
+        ["symbol", "log-odds", "95% interval", "passes", "daily moves", "windows ending"], rows
+    )
 
 
-def ranking_page(ranking: Sequence[Likeness], length: int) -> str:
-    raise NotImplementedError
+def reading(found: Ranking) -> str:
+    text = (
+        f"Windows of {found.length} weekdays. Log-odds above zero mean more like a currency than "
+        "like the other assets."
+    )
+    if wild := [one.symbol for one in found.ranking if one.volatility > found.wildest_learnt]:
+        text += (
+            f" Wilder than any series in training ({found.wildest_learnt:.1f}% a day), so their "
+            f"order is an extrapolation: {', '.join(wild)}."
+        )
+    return text
+
+
+def ranking_page(found: Ranking) -> str:
+    lines = [Line(one.symbol, np.array(one.days), one.over_time) for one in found.ranking]
+    chart = Chart("Each window, at its last day", lines, y_label="log-odds", level=0)
+    parts = (ranking_table(found.ranking), reading(found), chart)
+    return page("Which assets move like currencies", parts)

@@ -10,7 +10,7 @@ import polars as pl
 from tickmood.core.errors import TickmoodError
 from tickmood.core.settings.predictor import PredictorSettings, revised
 from tickmood.core.time import format_duration, format_time, from_us, to_us
-from tickmood.features.arrays import Reals, Times, reals, times
+from tickmood.features.arrays import Reals, Times, ratio, reals, times
 from tickmood.learn.progress import progress_bar
 from tickmood.predictor.forecast.band import Errors
 from tickmood.predictor.forecast.forecaster import Forecaster, first_origin, thinned
@@ -32,7 +32,8 @@ class Step:
     low: float
     high: float
     coverage: float | None  # of such bands in the test period
-    outcomes: int  # behind that figure; beyond the first step they overlap
+    error_ratio: float | None  # the RMSE of the log price there, over that of no change
+    outcomes: int  # behind those figures; beyond the first step they overlap
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,7 @@ def forecast(
             show((number + 1) / (len(others) + 2), f"testing the {kernel} kernel")
             variant = revised(settings, {"model": "svr", "svr.kernel": kernel})
             compared.append(accuracy if variant == settings else tried(variant)[2])
-        errors = _errors(forecaster, logs, cut, steps, settings)
+        errors, ratios = _errors(forecaster, logs, cut, steps, settings)
         show((len(others) + 1) / (len(others) + 2), "fitting to the whole history")
         latest = Forecaster.fit(logs, settings)
         centre = logs[last] + latest.paths(logs, np.array([last]), steps)[0]
@@ -101,15 +102,9 @@ def forecast(
     reach = errors.reach(level, last) * latest.volatility(logs)[last]
     coverage, outcomes = errors.coverage(level, cut - 1)
     prices, lows, highs = np.exp([centre, centre - reach, centre + reach]).tolist()
-    shares = [None if math.isnan(share) else share for share in coverage.tolist()]
-    columns = (
-        next_closes(closed_at, interval, steps),
-        prices,
-        lows,
-        highs,
-        shares,
-        outcomes.tolist(),
-    )
+    record = ([None if math.isnan(x) else x for x in each.tolist()] for each in (coverage, ratios))
+    ahead = next_closes(closed_at, interval, steps)
+    columns = (ahead, prices, lows, highs, *record, outcomes.tolist())
     baseline = _accuracy(_unchanged(interval), close[tested], close[tested + 1], {})
     return Forecast(
         symbol,
@@ -169,13 +164,16 @@ def _check(
 
 def _errors(
     forecaster: Forecaster, logs: Reals, cut: int, steps: int, settings: PredictorSettings
-) -> Errors:
-    """From the first bar that the forecaster did not learn from."""
+) -> tuple[Errors, Reals]:
+    """From the first bar that the forecaster did not learn from; and each step's error ratio."""
     held_out = max(int((cut - 1 - first_origin(settings)) * settings.held_out), 2)
     origins = thinned(np.arange(cut - 1 - held_out, len(logs) - 1), _MOST_PREDICTIONS // steps)
     outcomes = np.append(logs, np.full(steps, np.nan))[origins[:, None] + np.arange(1, steps + 1)]
-    missed = outcomes - logs[origins, None] - forecaster.paths(logs, origins, steps)
-    return Errors(origins, np.abs(missed) / forecaster.volatility(logs)[origins, None])
+    moved = outcomes - logs[origins, None]
+    missed = moved - forecaster.paths(logs, origins, steps)
+    model, unchanged = (np.nansum(each[origins >= cut - 1] ** 2, 0) for each in (missed, moved))
+    sizes = np.abs(missed) / forecaster.volatility(logs)[origins, None]
+    return Errors(origins, sizes), np.sqrt(ratio(model, unchanged))
 
 
 def _tuned(forecaster: Forecaster) -> dict[str, float]:
