@@ -14,32 +14,33 @@ from tickmood.cli.options import (
     optional,
     print_json,
 )
+from tickmood.cli.read_options import with_read_options
 from tickmood.core.errors import TickmoodError
 from tickmood.core.time import format_time, parse_time
+from tickmood.history.options import ReadOptions
 
 app = typer.Typer()
 
 
 @app.command()
+@with_read_options
 def replay(
     paths: Annotated[list[str], typer.Argument(help="Files or folders of posts, ticks or bars.")],
-    symbol: Annotated[str | None, typer.Option(metavar="S", help="Tags every row.")] = None,
+    options: ReadOptions,
     speed: Annotated[str, typer.Option(metavar="N|max", help="Times real speed.")] = "max",
-    tz: Annotated[str | None, typer.Option(metavar="ZONE", help="Of times without one.")] = None,
     start: FromOption = None,
     end: ToOption = None,
     home: HomeOption = None,
     json: JsonOption = False,
 ) -> None:
     """Send recorded files through the bus and the live workers. It resumes if interrupted."""
-    from tickmood.history.options import ReadOptions
     from tickmood.service import replay as service
 
     with daemon():
         done = service.replay(
             open_home(home),
             paths,
-            ReadOptions(symbol=symbol, tz=tz),
+            options,
             speed=_speed(speed),
             start=optional(parse_time, start),
             end=optional(parse_time, end),

@@ -33,6 +33,12 @@ _CLAIMS = {
         *("tumbles after a downgrade", "sinks to a record low", "drops as sales fall sharply"),
     ),
 }
+_SPEECHES = (
+    "This speech is simulated. Hiring has slowed and the outlook for growth has weakened. "
+    "Inflation has fallen back to our goal. Lower interest rates would support employment.",
+    "This speech is simulated. The economy is strong and the labor market is tight. "
+    "Inflation remains too high. We are prepared to raise interest rates further.",
+)
 
 
 @dataclass(frozen=True)
@@ -71,6 +77,18 @@ class Simulator:
         self._moods = past[seconds:]
         self.now += timedelta(seconds=seconds)
         return stretch
+
+    def speeches(self) -> pl.DataFrame:
+        """A dovish speech and a hawkish one, given now. They do not move the price."""
+        return self._stamped(to_us(self.now) + np.arange(2) * 1_000_000).with_columns(
+            source=pl.lit(SOURCE),
+            kind=pl.lit("speech"),
+            id=pl.format("speech-{}", "event_time"),
+            text=pl.Series(_SPEECHES),
+            title=pl.Series(["Simulated remarks on growth", "Simulated remarks on inflation"]),
+            author=pl.lit("Simulated speaker"),
+            author_name=pl.lit("Simulated speaker"),
+        )
 
     def _ticks(self, starts: np.ndarray, returns: np.ndarray) -> pl.DataFrame:
         prices = self.price * np.cumprod(1 + returns)

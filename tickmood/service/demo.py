@@ -66,15 +66,18 @@ def demo(
         for call in calls.iter_rows(named=True):
             on_call(call, mood(home, simulator.symbol, at=call["event_time"]))
 
-    async def advance(playback: Playback, seconds: int, speed: float | None) -> None:
+    async def advance(
+        playback: Playback, seconds: int, speed: float | None, *more: pl.DataFrame
+    ) -> None:
         stretch = simulator.advance(seconds)
-        rows = pl.concat([tape("posts", stretch.posts), tape("ticks", stretch.ticks)])
+        rows = pl.concat([tape("posts", stretch.posts), tape("ticks", stretch.ticks), *more])
         until = simulator.now + simulator.latency - timedelta(microseconds=1)
         await playback.play(rows.sort("known_at"), until, speed)
 
     async def live(playback: Playback, stop: asyncio.Event) -> None:
         log.info("Scoring %s of simulated history...", format_duration(_HISTORY))
-        await advance(playback, int(_HISTORY.total_seconds()), None)
+        speeches = tape("posts", simulator.speeches())
+        await advance(playback, int(_HISTORY.total_seconds()), None, speeches)
         await playback.settle()
         if stop.is_set():
             return

@@ -10,6 +10,7 @@ from tickmood.service.census import update_census
 from tickmood.service.erasure import erase_requested
 from tickmood.service.home import Home
 from tickmood.service.retention import roll_old_ticks
+from tickmood.service.status import forget_replaced
 from tickmood.store.writer import Conflict
 
 STEP_S = 2.0
@@ -31,6 +32,7 @@ class Maintainer:
             return
         if self._due("compact", store.maintain_every):
             self.compact()
+            forget_replaced(home)
         if self._due("census", timedelta(seconds=5)):
             update_census(home)
         if self._due("erase", store.erase_every):

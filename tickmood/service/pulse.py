@@ -22,8 +22,8 @@ _LONGEST_WAIT_S = 15.0
 class Pulse:
     def __init__(self, home: Home, name: str) -> None:
         self._home = home
-        shared = home.settings.store.catalog  # with other machines
-        self.name = f"{name}@{os.uname().nodename}" if shared else name
+        several = home.settings.bus.url or home.settings.store.catalog  # may run this same part
+        self.name = f"{name}@{os.uname().nodename}:{os.getpid()}" if several else name
         self._events = 0
         self._last_event_at: datetime | None = None
         self._reported: tuple[str, float] = ("", 0.0)

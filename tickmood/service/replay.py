@@ -91,9 +91,7 @@ def _tapes(
     batches: Iterator[Batch], start: datetime | None, end: datetime | None, read: Counter[str]
 ) -> Iterator[pl.DataFrame]:
     for batch in batches:
-        kind, rows = batch.kind.replace("speeches", "posts"), batch.rows
-        time = pl.col("time" if kind == "bars" else "event_time")
-        rows = rows.filter(time >= start if start else True, time < end if end else True)
+        kind, rows = batch.kind.replace("speeches", "posts"), batch.within(start, end).rows
         if kind == "ticks":
             # Equal trades in one instant are all kept, yet each needs an id to be stored once.
             nth = pl.int_range(1, pl.len() + 1).over("symbol", "venue", "event_time")

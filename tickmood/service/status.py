@@ -66,6 +66,15 @@ def health(home: Home) -> list[Health]:
     ]
 
 
+def forget_replaced(home: Home) -> None:
+    """Stop listing a process that died, once another does the same work."""
+    parts = home.catalog.health()
+    silent = {part.name for part in parts if now() - part.updated_at >= _SILENT}
+    covered = {part.name.partition("@")[0] for part in parts if part.name not in silent}
+    if replaced := [name for name in silent if name.partition("@")[0] in covered]:
+        home.catalog.forget_health(replaced)
+
+
 def _silent(part: Health) -> Health:
     since = format_time(part.updated_at)
     return replace(part, ok=False, message=f"not running since {since}; last: {part.message}")

@@ -87,7 +87,8 @@ class Worker:
             Ledger, stage.table, side_tables, topic, layout, partitions
         )
         await self._admit_loss(await subscription.seek(ledger.offsets), ledger.marks)
-        doing = f"working on partitions {', '.join(map(str, sorted(partitions)))}"
+        numbers = ", ".join(map(str, sorted(partitions)))
+        doing = f"working on partition{'s' * (len(partitions) > 1)} {numbers}"
         while True:
             stopping, started = stop.is_set(), time.monotonic()
             messages = await subscription.poll(_POLL_S)

@@ -32,6 +32,7 @@ class Census:
     ) -> bool:
         """Add the counts of a stretch of the table, unless another process already has."""
         start = {"name": _CURSOR, "value": "{}"}
+        named = people.with_columns(pl.col("last_seen").dt.epoch("us")).to_dicts()
         with self._database.transaction() as connection:
             upsert(connection, cursors, [start], lambda new: {"name": new.name})
             moved = connection.execute(
@@ -41,8 +42,7 @@ class Census:
             )
             if not moved.rowcount:
                 return False
-            people = people.with_columns(pl.col("last_seen").dt.epoch("us"))
-            upsert(connection, authors, people.to_dicts(), _merge_author)
+            upsert(connection, authors, named, _merge_author)
             upsert(
                 connection,
                 keyword_days,

@@ -19,6 +19,13 @@ _MIGRATION_LOCKS = {
     "mysql": "SELECT GET_LOCK('tickmood', 60)",
     "mariadb": "SELECT GET_LOCK('tickmood', 60)",
 }
+# SQLite overwrites what is erased. A server drops a frozen client, whose locks would block the rest.
+_ON_CONNECTING = {
+    "sqlite": "PRAGMA secure_delete = ON",
+    "postgresql": "SET idle_in_transaction_session_timeout = '30s'",
+    "mysql": "SET SESSION wait_timeout = 30",
+    "mariadb": "SET SESSION wait_timeout = 30",
+}
 
 
 class CatalogError(TickmoodError):
@@ -45,8 +52,9 @@ class Database:
                 f"the catalog needs the driver {error.name}; install tickmood[postgres] and use "
                 "postgresql+psycopg://, or tickmood[mysql] and use mysql+pymysql://."
             ) from None
-        if sqlite:
-            sa.event.listen(self._engine, "connect", _overwrite_deleted)
+        if self._engine.name not in _ON_CONNECTING:
+            raise TickmoodError("store.catalog must be a PostgreSQL, MySQL or SQLite database.")
+        sa.event.listen(self._engine, "connect", self._prepare)
         with self.transaction() as connection:
             found = _format(connection)
         if found != FORMAT:
@@ -63,6 +71,10 @@ class Database:
 
     def close(self) -> None:
         self._engine.dispose()
+
+    def _prepare(self, connection: Any, _: object) -> None:
+        connection.cursor().execute(_ON_CONNECTING[self._engine.name])
+        connection.commit()
 
     def _migrate(self) -> None:
         from alembic import command, config, util
@@ -87,10 +99,6 @@ def _format(connection: sa.Connection) -> str | None:
         return None
     found: str | None = connection.scalar(sa.text("SELECT version_num FROM alembic_version"))
     return found
-
-
-def _overwrite_deleted(connection: Any, _: object) -> None:
-    connection.execute("PRAGMA secure_delete = ON")
 
 
 def upsert(

@@ -14,9 +14,9 @@ from sqlalchemy import (
 
 FORMAT = "1"  # the newest revision in migrations/versions
 
-# MySQL would otherwise take "Börse" and "borse" for one key, and cut a Text at 64 kB.
+# MySQL would otherwise take "Börse" and "borse" for one key, refuse emoji, and cut a Text at 64 kB.
 NAME = String(190).with_variant(String(190, collation="utf8mb4_bin"), "mysql", "mariadb")
-DOCUMENT = Text().with_variant(Text(2**24), "mysql", "mariadb")
+TEXT = Text().with_variant(Text(2**24, collation="utf8mb4_bin"), "mysql", "mariadb")
 
 metadata = MetaData()
 
@@ -24,7 +24,7 @@ cursors = Table(
     "cursors",
     metadata,
     Column("name", NAME, primary_key=True),
-    Column("value", DOCUMENT, nullable=False),
+    Column("value", TEXT, nullable=False),
 )
 leases = Table(
     "leases",
@@ -38,7 +38,7 @@ health = Table(
     metadata,
     Column("name", NAME, primary_key=True),
     Column("ok", Boolean, nullable=False),
-    Column("message", Text, nullable=False),
+    Column("message", TEXT, nullable=False),
     Column("updated_at", BigInteger, nullable=False),
     Column("last_event_at", BigInteger),
     Column("events", BigInteger, nullable=False),
@@ -47,9 +47,9 @@ authors = Table(
     "authors",
     metadata,
     Column("author_hash", BigInteger, primary_key=True, autoincrement=False),
-    Column("source", Text, nullable=False),
-    Column("author", Text),
-    Column("author_name", Text),
+    Column("source", TEXT, nullable=False),
+    Column("author", TEXT),
+    Column("author_name", TEXT),
     Column("followers", BigInteger),
     Column("following", BigInteger),
     Column("texts", BigInteger, nullable=False),
@@ -75,7 +75,7 @@ models = Table(
     Column("name", NAME, primary_key=True),
     Column("role", NAME, nullable=False),
     Column("created_at", BigInteger, nullable=False),
-    Column("facts", DOCUMENT, nullable=False),
+    Column("facts", TEXT, nullable=False),
 )
 activations = Table(
     "activations",

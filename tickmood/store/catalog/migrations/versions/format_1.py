@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 from alembic import op
 
-from tickmood.store.catalog.layout import DOCUMENT, NAME
+from tickmood.store.catalog.layout import NAME, TEXT
 
 revision = "1"
 down_revision = None
@@ -13,7 +13,7 @@ def upgrade() -> None:
     op.create_table(
         "cursors",
         sa.Column("name", NAME, primary_key=True),
-        sa.Column("value", DOCUMENT, nullable=False),
+        sa.Column("value", TEXT, nullable=False),
     )
     op.create_table(
         "leases",
@@ -25,7 +25,7 @@ def upgrade() -> None:
         "health",
         sa.Column("name", NAME, primary_key=True),
         sa.Column("ok", sa.Boolean, nullable=False),
-        sa.Column("message", sa.Text, nullable=False),
+        sa.Column("message", TEXT, nullable=False),
         sa.Column("updated_at", sa.BigInteger, nullable=False),
         sa.Column("last_event_at", sa.BigInteger),
         sa.Column("events", sa.BigInteger, nullable=False),
@@ -33,9 +33,9 @@ def upgrade() -> None:
     op.create_table(
         "authors",
         sa.Column("author_hash", sa.BigInteger, primary_key=True, autoincrement=False),
-        sa.Column("source", sa.Text, nullable=False),
-        sa.Column("author", sa.Text),
-        sa.Column("author_name", sa.Text),
+        sa.Column("source", TEXT, nullable=False),
+        sa.Column("author", TEXT),
+        sa.Column("author_name", TEXT),
         sa.Column("followers", sa.BigInteger),
         sa.Column("following", sa.BigInteger),
         sa.Column("texts", sa.BigInteger, nullable=False),
@@ -58,7 +58,7 @@ def upgrade() -> None:
         sa.Column("name", NAME, primary_key=True),
         sa.Column("role", NAME, nullable=False),
         sa.Column("created_at", sa.BigInteger, nullable=False),
-        sa.Column("facts", DOCUMENT, nullable=False),
+        sa.Column("facts", TEXT, nullable=False),
     )
     op.create_table(
         "activations",
