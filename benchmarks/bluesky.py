@@ -30,19 +30,20 @@ KEYWORDS = [
 PROSE = (
     "the a of and to in it is that you this my for on with just so but have not about people "
     "today really think love new good know time going method together… café 🙂 今日は não"
-).split()
+)
 
 
 def firehose() -> tuple[list[bytes], int]:
     """Posts shaped like real ones, and how many of them are on topic."""
     chance, clock = random.Random(1), count(now_us() - EVENTS)
-    lines, on_topic = [], 0
+    lines, on_topic, vocabulary = [], 0, PROSE.split()
     for number in range(EVENTS):
-        words = chance.choices(PROSE, k=chance.randint(3, 45))
+        words = chance.choices(vocabulary, k=chance.randint(3, 45))
         if number % 100 == 99:
             words.insert(chance.randrange(len(words)), chance.choice(KEYWORDS).title())
             on_topic += 1
-        did, cid = f"did:plc:{chance.getrandbits(96):024x}", f"bafyrei{chance.getrandbits(208):052x}"
+        did = f"did:plc:{chance.getrandbits(96):024x}"
+        cid = f"bafyrei{chance.getrandbits(208):052x}"
         record = {"createdAt": "2026-07-04T14:38:06.240Z", "langs": ["en"], "text": " ".join(words)}
         if number % 2:
             parent = {"cid": cid, "uri": f"at://{did}/app.bsky.feed.post/3mptbyoeyc22k"}

@@ -67,6 +67,16 @@ async def test_a_false_date_does_not_move_the_cursor(standins, rig):
     assert rig.cursor("source bluesky")["time_us"] <= now_us()
 
 
+async def test_a_post_stamped_no_later_than_the_one_before_is_not_lost(standins, rig):
+    server, time = standins.bluesky, now_us()
+    async with rig.running():
+        await until(lambda: server.listening)
+        for number, earlier in enumerate((0, 0, 1000), 1):
+            server.post(f"bitcoin {number}", time_us=time - earlier)
+            await until(lambda number=number: f"bitcoin {number}" in rig.texts)
+    assert rig.cursor("source bluesky")["time_us"] == time
+
+
 async def test_posts_beyond_the_servers_memory_are_an_outage(standins, rig):
     server, start = standins.bluesky, now_us() - 50 * HOUR_US
     async with rig.running():

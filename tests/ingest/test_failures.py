@@ -164,9 +164,10 @@ async def test_a_restart_fetches_what_it_missed(standins, name):
     trial.emit(3)
     async with rig.running():
         await trial.finish()
-    # X's search overlaps the stream on purpose; the score worker drops ids that it has stored.
+    # These two resume with an overlap; the score worker drops ids that it has stored.
+    overlaps = name in ("x", "bluesky")
     ids = {post.id: post.text for post in rig.of(Post)}
-    assert sorted(ids.values() if name == "x" else trial.received) == sorted(trial.sent)
+    assert sorted(ids.values() if overlaps else trial.received) == sorted(trial.sent)
 
 
 @pytest.mark.parametrize("name", SOURCES)

@@ -58,6 +58,20 @@ async def test_a_page_that_is_late_or_broken_is_tried_again_and_holds_up_no_othe
     assert rig.texts == ["First.", "Second."]
 
 
+async def test_a_page_or_feed_that_keeps_failing_does_not_hide_the_statement(standins):
+    server = standins.fed
+    page = server.speech("A speech.")
+    server.speech("Testimony.", feed="testimony")
+    server.speech("Rates are unchanged.", "Federal Reserve issues FOMC statement", feed="press")
+    server.broken = {page, "/feeds/testimony.xml"}
+    async with Rig(standins.config, "fed").running() as rig:
+        assert await until(lambda: rig.texts) == ["Rates are unchanged."]
+        server.broken = {page}
+        await until(lambda: f"{page} (HTTP 500)" in rig.status.message)
+        server.broken = set()
+        await until(lambda: len(rig.texts) == 3)
+
+
 async def test_speeches_that_left_the_feed_during_a_long_stop_come_from_the_index(standins):
     server, rig = standins.fed, Rig(standins.config, "fed")
     state = {"seen": [], "polled": now_us() - 30 * 86_400 * 10**6}

@@ -108,6 +108,13 @@ def test_aliases_win_over_ignored_phrases_and_give_the_spellings():
     assert rows["keywords"][0].to_list() == ["bitcoin cash", "$bch", "$ry.to", "$brk.b", "ecb"]
 
 
+@pytest.mark.parametrize("text", ["İŞBANK", "СБЕР", "ΔΕΗ", "Straße", "AT&AMP;T"])
+def test_the_quick_filter_ignores_case_in_any_script(text):
+    aliases = ["İşbank", "сбер", "δεη", "straße", "at&t"]
+    matcher = Matcher(Settings(symbols={"A": {"aliases": aliases}}).symbols, Settings().screening)
+    assert matcher.candidates(pl.Series(["lunch", text])).to_list() == [1]
+
+
 def test_a_posts_own_symbol_overrides_its_text_and_a_speech_has_none():
     rows = screen(
         post("$ETH is better", symbol="BTC"),

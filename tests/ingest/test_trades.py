@@ -97,5 +97,6 @@ async def test_an_unknown_market_is_named(standins):
 
 async def test_a_quiet_market_is_not_a_dead_connection(standins):
     async with Rig(standins.config, "binance").running() as rig:
-        await until(lambda: "following" in rig.status.message)
+        await until(lambda: "following BTCUSDT (no trade yet)" in rig.status.message)
     assert not rig.events
+    assert not rig.waits

@@ -1,30 +1,24 @@
 """The daemons in a process of their own, with every source pointed at its stand-in."""
 
 import subprocess
-import sys
 from contextlib import contextmanager
 
 import polars as pl
 
+from tests.homes import command, tickmood
 from tests.servers import eventually
 from tests.standins.server import now_us
 from tests.standins.x import TOKEN
 from tickmood.service.home import Home
 
-DAEMON = """
-import logging, sys
-from tickmood.service.home import Home
-from tickmood.service.run import run
-logging.basicConfig(level=logging.DEBUG)
-run(Home(sys.argv[1]), ["ingest", "score", "record"])
-"""
 YEAR_US = 365 * 86_400 * 10**6
 
 
 @contextmanager
 def daemon(home):
     with (home.path / "log").open("a") as log:
-        process = subprocess.Popen([sys.executable, "-c", DAEMON, home.path], stderr=log)
+        run = command(home, "run", "ingest", "score", "record", "--verbose")
+        process = subprocess.Popen(run, stderr=log)
         try:
             yield process
         finally:
@@ -62,6 +56,7 @@ def test_each_event_is_stored_once_through_a_kill_while_another_source_fails(tmp
         eventually(lambda: all(home.catalog.cursor(f"source {n}") for n in ("bluesky", "x")))
         eventually(lambda: all(home.catalog.cursor(f"source {n}") for n, _ in trades))
         eventually(lambda: "feed:gone" in health() and "HTTP 404" in health()["feed:gone"].message)
+        assert "HTTP 404" in tickmood(home, "status").stdout
         send("second")
     eventually(lambda: not (standins.x.listening or standins.binance.listening))
     send("missed")

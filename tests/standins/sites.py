@@ -57,6 +57,7 @@ class FedStandin(Standin):
         super().__init__()
         self.items = {"speeches": [], "testimony": [], "press": []}
         self.pages = {}
+        self.broken = set()  # the paths of pages and feeds that answer 500
         self.route("feed", "GET", "/feeds/{name}.xml", self._feed)
         self.route("index", "GET", "/json/ne-{name}.json", self._index)
         self.route("page", "GET", "/newsevents/{rest:.*}", self._page)
@@ -74,6 +75,8 @@ class FedStandin(Standin):
     async def _feed(self, request):
         if "Python" in request.headers["User-Agent"]:
             raise web.HTTPForbidden
+        if request.path in self.broken:
+            raise web.HTTPInternalServerError
         name = request.match_info["name"].removesuffix("_monetary")
         return _rss(request, self.items[name][-self.LISTED :])
 
@@ -90,6 +93,8 @@ class FedStandin(Standin):
         )
 
     async def _page(self, request):
+        if request.path in self.broken:
+            raise web.HTTPInternalServerError
         if request.path not in self.pages:
             raise web.HTTPNotFound
         return web.Response(text=self.pages[request.path], content_type="text/html")

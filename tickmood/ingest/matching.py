@@ -75,11 +75,13 @@ class Matcher:
         self._pattern = rf"[\pL\pN]?(?:{choices})[^\pL\pN]"
         meant = "|".join(_any_of(phrase for phrase, symbols in self._meanings.items() if symbols))
         escaped = meant.replace(r"\&", "&(?:amp;)?")
-        self._hint = rf"(?:^|[^a-z0-9])(?:{escaped})(?:$|[^a-z0-9])|\$[a-z]|{_STYLED}"
+        # A dotted capital I is the one letter that ignoring case does not equate with its lower.
+        edge = "[^a-zA-Z0-9]"
+        self._hint = rf"(?:^|{edge})(?i:{escaped})(?:$|{edge})|\$[a-zA-Z]|İ|{_STYLED}"
 
     def candidates(self, texts: pl.Series) -> pl.Series:
         """The rows that may name something. It takes texts as they are, and is quick."""
-        return texts.str.to_lowercase().str.contains(self._hint).arg_true()
+        return texts.str.contains(self._hint).arg_true()
 
     def find(self, words: pl.Series) -> pl.DataFrame:
         """Row, symbol, keyword and spelling of each match in `prose`. Keywords have no symbol."""

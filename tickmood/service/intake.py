@@ -6,7 +6,6 @@ from datetime import datetime
 
 import polars as pl
 
-from tickmood.core import x_payloads
 from tickmood.ingest.source import Outlet
 from tickmood.ingest.sources.registry import configured_sources
 from tickmood.ingest.supervisor import Supervisor

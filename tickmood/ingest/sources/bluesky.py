@@ -39,22 +39,29 @@ class Firehose:
     def sift(self, lines: Sequence[bytes]) -> tuple[list[Event], list[Unreadable]]:
         """The posts on topic and all deletions, in order; and the lines that cannot be read."""
         unreadable: list[Unreadable] = []
-        messages = [_read(line, unreadable) for line in lines]
+        try:
+            check_size(max(lines, key=len, default=b""))
+            messages = list(map(read_message, lines))
+        except UNREADABLE:
+            messages = [_read(line, unreadable) for line in lines]
         texts = pl.Series(list(map(text_of, messages)), dtype=pl.String)
-        candidates = self._matcher.candidates(texts)
-        found = self._matcher.find(prose(texts.gather(candidates))).filter(self._followed)
-        rows = pl.concat([candidates.gather(found["row"]), texts.is_null().arg_true()])
         events: list[Event] = []
-        for row in rows.unique().sort().to_list():
+        for row in sorted({*self._on_topic(texts), *texts.is_null().arg_true().to_list()}):
             message = messages[row]
             self.error = message.error or self.error
             try:
-                if not 0 < _position(message) <= self.position and (event := event_of(message)):
+                if event := event_of(message):
                     events.append(event)
             except ValueError as error:
                 unreadable.append((lines[row], error))
         self._advance(messages)
         return events, unreadable
+
+    def _on_topic(self, texts: pl.Series) -> list[int]:
+        if (candidates := self._matcher.candidates(texts)).is_empty():
+            return []
+        found = self._matcher.find(prose(texts.gather(candidates))).filter(self._followed)
+        return candidates.gather(found["row"]).to_list()
 
     def _advance(self, messages: list[Message]) -> None:
         self.first_us = self.first_us or next((m.time_us for m in messages if m.time_us), 0)

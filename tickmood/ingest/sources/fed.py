@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 import aiohttp
@@ -12,6 +12,7 @@ from tickmood.core.fed_pages import (
     FEEDS,
     INDEXES,
     Notice,
+    Page,
     parse_index,
     parse_page,
     path_of,
@@ -29,6 +30,13 @@ _PAGE_PATIENCE = timedelta(hours=6)
 _LONG_STOP = timedelta(days=3)
 
 
+@dataclass(frozen=True)
+class _Delay:
+    since: datetime
+    next_try: datetime
+    reason: str
+
+
 def read_notices(body: bytes, url: str) -> list[Notice]:
     return [
         Notice(path_of(entry.link), entry.title, from_us(entry.time or now_us()))
@@ -44,17 +52,20 @@ class Fed(Source):
 
     def __init__(self, settings: FedSettings) -> None:
         self._settings = settings
+        self._indexes = dict(zip(FEEDS, INDEXES, strict=True))  # by feed, in the order of polling
         self._validators: dict[str, Mapping[str, str]] = {}
-        self._missing: dict[str, datetime] = {}
+        self._delays: dict[str, _Delay] = {}  # by page
 
     async def run(self, intake: Intake) -> None:
         while True:
             notes, troubles = [], []
-            for feed, index in zip(FEEDS, INDEXES, strict=True):
+            for feed, index in list(self._indexes.items()):
+                # A feed that keeps failing goes last next time, so that it cannot hide the others.
+                self._indexes[feed] = self._indexes.pop(feed)
                 try:
                     notes += await self._poll(intake, feed, index)
                 except (aiohttp.ClientResponseError, Trouble) as error:
-                    # A feed that has moved must not hide the others.
+                    # One that has moved must not even slow them.
                     troubles.append(trouble_of(error))
                     if troubles[-1].status != 404:
                         raise
@@ -87,8 +98,8 @@ class Fed(Source):
         for notice in reversed(notices):
             if notice.path in seen:
                 continue
-            if notice.wanted and not await self._read(intake, notice):
-                waiting.append(f"waiting for the page {notice.path}")
+            if notice.wanted and (reason := await self._read(intake, notice)):
+                waiting.append(f"waiting for the page {notice.path} ({reason})")
                 continue
             seen.append(notice.path)
             intake.note({feed: {**state, "seen": list(seen)}})
@@ -109,24 +120,30 @@ class Fed(Source):
             raise unexpected_content(str(url), "its index") from None
         return [n for n in notices if n.time > from_us(polled) and n.path not in listed]
 
-    async def _read(self, intake: Intake, notice: Notice) -> bool:
-        """Whether the notice is done with. A page can appear some time after its notice."""
-        url = self._url(notice.path)
-        try:
-            body = await fetch(intake.http, url, self._settings.silence)
-        except aiohttp.ClientResponseError as error:
-            if error.status not in (404, 410):
-                raise
-            body = b""
-        page = await asyncio.to_thread(parse_page, body)
-        first_tried = self._missing.pop(notice.path, now())
-        done = page.official or now() - first_tried > _PAGE_PATIENCE
+    async def _read(self, intake: Intake, notice: Notice) -> str | None:
+        """Why the page must be tried again, if it must. One that is late holds up no other."""
+        delay = self._delays.get(notice.path)
+        if delay and now() < delay.next_try:
+            return delay.reason
+        page, status = await self._page(intake, notice.path)
+        since = delay.since if delay else now()
+        self._delays.pop(notice.path, None)
         if page.official:
             # A text may be out before the time at which it is to be spoken.
             await intake.publish([speech_post(replace(notice, time=min(notice.time, now())), page)])
-        elif done:
+        elif status in (200, 404, 410) and now() - since > _PAGE_PATIENCE:
             await intake.reject(notice.path, "the Fed lists this page, but it holds no article")
         else:
-            self._missing[notice.path] = first_tried
+            reason = "no article yet" if status == 200 else f"HTTP {status}"
+            self._delays[notice.path] = _Delay(since, now() + (now() - since) / 4, reason)
         await intake.sleep(_PACE_S)
-        return done
+        return self._delays[notice.path].reason if notice.path in self._delays else None
+
+    async def _page(self, intake: Intake, path: str) -> tuple[Page, int]:
+        try:
+            body, status = await fetch(intake.http, self._url(path), self._settings.silence), 200
+        except aiohttp.ClientResponseError as error:
+            if (trouble := trouble_of(error)).cause == "throttled" or trouble.wait_s:
+                raise
+            body, status = b"", error.status
+        return await asyncio.to_thread(parse_page, body), status

@@ -64,7 +64,12 @@ class Trades(Source):
                 await socket.send(subscription)
             while True:
                 await self._take(intake, await socket.batch(pings_count=True))
-                intake.working(f"following {', '.join(exchange.markets.values())}")
+                # Binance accepts a misspelt market without a word.
+                markets = (
+                    market if market in intake.cursor else f"{market} (no trade yet)"
+                    for market in exchange.markets.values()
+                )
+                intake.working(f"following {', '.join(markets)}")
 
     async def _take(self, intake: Intake, messages: list[bytes]) -> None:
         ticks: list[Tick] = []

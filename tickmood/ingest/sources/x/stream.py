@@ -11,7 +11,7 @@ from tickmood.core.events import Outage, Post
 from tickmood.core.settings.root import Settings
 from tickmood.core.time import now_us
 from tickmood.core.x_payloads import SOURCE, TOKEN_VARIABLE, first_id_at, posts_of
-from tickmood.ingest.source import UNREADABLE, Intake, Job, Source, Archive, check_size
+from tickmood.ingest.source import UNREADABLE, Archive, Intake, Job, Source, check_size
 from tickmood.ingest.sources.x.api import Api
 from tickmood.ingest.sources.x.budget import Budget
 from tickmood.ingest.sources.x.deletions import follow_deletions
