@@ -13,6 +13,7 @@ from tickmood.history.tables import Table
 LEAN_SCALE = 10_000
 
 _LEAN_DAY = re.compile(r"\d{8}_(?:.*_)?(?:trade|quote)", re.IGNORECASE)
+_TETHER_PAIR = re.compile(r"[A-Z][-/_]?USDT(?![A-Z])", re.IGNORECASE)
 _TICKER_IN_NAME = re.compile(
     r"(?:\d{8}_(?P<lean>[a-z.]+)_\w+|(?P<whole>\^?[A-Z][A-Z0-9]{0,11}(?:[-.=][A-Z]{1,4})?)"
     r"(?:-(?:\d+[smhdw]|trades|aggTrades)-[\d-]+)?)(?:\.[a-z0-9]+)+"
@@ -53,4 +54,7 @@ def apply_conventions(clock: Clock, sample: pl.DataFrame, prices: pl.Series) -> 
             clock.assume(timedelta(hours=-5), "Lean's FXCM quotes")
     if re.match(r"DAT_[A-Z]+_[A-Z]{6}_(M1|T)", _file_name(table)):
         clock.assume(zones.NEW_YORK, "HistData's files")
+    first_row = " ".join(map(str, sample.row(0)))
+    if _TETHER_PAIR.search(f"{_file_name(table)} {first_row}"):
+        clock.assume(zones.UTC, "the custom of markets in USDT")
     return 1

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from tickmood.core.errors import TickmoodError
+
 _MARK_EVERY = 1_000
 
 
@@ -37,14 +39,22 @@ def in_time_order(
 
 
 def gathered(frames: Iterable[pl.DataFrame], rows: int) -> Iterator[pl.DataFrame]:
-    """Small frames joined until they have `rows` rows. None that comes out is empty."""
+    """Small frames joined until they have `rows` rows. None that comes out is empty.
+
+    If `frames` fails, what it gave until then still comes out before the error does.
+    """
     waiting: list[pl.DataFrame] = []
     count = 0
-    for frame in frames:
-        waiting.append(frame)
-        count += frame.height
-        if count >= rows:
+    try:
+        for frame in frames:
+            waiting.append(frame)
+            count += frame.height
+            if count >= rows:
+                yield pl.concat(waiting)
+                waiting, count = [], 0
+    except TickmoodError:
+        if count:
             yield pl.concat(waiting)
-            waiting, count = [], 0
+        raise
     if count:
         yield pl.concat(waiting)

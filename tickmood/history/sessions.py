@@ -16,7 +16,7 @@ from tickmood.history.stamps import DAY, HOUR, SECOND, all_midnights
 from tickmood.history.zones import NAIVE, NEW_YORK, Zone
 
 _FRANKFURT, _TOKYO, _LONDON = "Europe/Berlin", "Asia/Tokyo", "Europe/London"
-_CLOSES = {
+CLOSES = {
     **dict.fromkeys((NEW_YORK, "US/Eastern", "America/Toronto", "Asia/Hong_Kong"), time(16)),
     "Australia/Sydney": time(16, 10),
     **dict.fromkeys((_TOKYO, "Asia/Seoul", "Asia/Kolkata", "Asia/Calcutta"), time(15, 30)),
@@ -48,7 +48,10 @@ class Timetable:
             if self.stamped_at_end:
                 start = _rounded_up(start, self.interval) - self.interval
             return pl.DataFrame({"time": start, "event_time": self._after(start, 1)})
-        first = stamps["local"] // DAY * DAY
+        return self.of_dates(stamps["local"])
+
+    def of_dates(self, local: pl.Series) -> pl.DataFrame:
+        first = local // DAY * DAY
         if self.stamped_at_end:
             first = self._after(first + DAY, -1)
         after = self._after(first, 1)
@@ -60,7 +63,7 @@ class Timetable:
             weekday = last.cast(NAIVE).dt.weekday().cast(pl.Int64)
             last -= (weekday - 5).clip(0) * DAY
         close = last + self.close.hour * HOUR + self.close.minute * 60 * SECOND
-        if self.zone == _TOKYO and self.close == _CLOSES[_TOKYO]:
+        if self.zone == _TOKYO and self.close == CLOSES[_TOKYO]:
             early = last.cast(NAIVE).dt.date() < _TOKYO_CLOSED_AT_THREE_UNTIL
             close -= early.cast(pl.Int64) * (HOUR // 2)
         return pl.DataFrame({"time": first, "event_time": zones.to_utc(close, self.zone)})
@@ -96,8 +99,6 @@ def find_timetable(
         options.stamp is None and _stamped_at_end(clock, days, interval)
     )
     if interval < DAY:
-        if weekends and not stamps["zone"].count():
-            clock.assume(zones.UTC, "the custom of markets that trade all weekend")
         return Timetable(interval, at_end, by_date=False)
     # A day that starts the evening before, or at any hour of a market that never shuts, is no date.
     day_ends = ((local + 60 * SECOND) % DAY <= 60 * SECOND).all()
@@ -164,7 +165,7 @@ def _daily(
     zone, reason = clock.zone, clock.zone_reason
     if zone is None:
         zone, reason = (zones.UTC, "it trades all weekend") if weekends else _market(days, interval)
-    close = None if weekends else _CLOSES.get(zone) if isinstance(zone, str) else None
+    close = None if weekends else CLOSES.get(zone) if isinstance(zone, str) else None
     if options.market_close:
         try:
             close = time.fromisoformat(options.market_close.zfill(5))

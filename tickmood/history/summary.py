@@ -58,6 +58,7 @@ class ImportSummary:
     duplicates: int = 0
     rejected: int = 0
     files: int = 0
+    origin: str = ""  # where the rows came from, in words
     understood: list[Reading] = field(default_factory=list)  # files that agree share an entry
     series: list[Series] = field(default_factory=list)
     rejections: list[Rejection] = field(default_factory=list)  # the first few
@@ -86,7 +87,8 @@ class Tally:
 
     def finish(self) -> ImportSummary:
         summary = self.summary
-        summary.files = len(self._readings)
+        if files := len(self._readings):
+            summary.files, summary.origin = files, _counted(files, "file")
         for reading in self._readings.values():
             alike = (r for r in summary.understood if replace(r, notes=reading.notes) == reading)
             if known := next(alike, None):
@@ -194,9 +196,8 @@ def _ratio(ratio: float) -> str:
 
 def describe(summary: ImportSummary) -> list[str]:
     """The summary as lines of text."""
-    files = f" from {summary.files:,} file{'s' * (summary.files != 1)}" if summary.files else ""
     lines = [
-        f"Imported {summary.imported:,} {summary.kind}{files}: "
+        f"Imported {summary.imported:,} {summary.kind} from {summary.origin}: "
         f"{summary.duplicates:,} duplicates, {summary.rejected:,} rejected."
     ]
     for reading in summary.understood[:5]:
@@ -212,8 +213,9 @@ def describe(summary: ImportSummary) -> list[str]:
         gaps = "no gaps"
         for gap in series.longest_gaps[:1]:
             length = format_duration(_rounded(gap.end - gap.start))
-            gaps = f"{series.gaps:,} gap{'s' * (series.gaps != 1)}, the longest {length} from {format_time(gap.start)}"
-        lines.append(f"{series.symbol or 'Untagged'}: {series.rows:,} rows, {span}; {gaps}.")
+            gaps = f"{_counted(series.gaps, 'gap')}, the longest {length} from {format_time(gap.start)}"
+        rows = _counted(series.rows, "row")
+        lines.append(f"{series.symbol or 'Untagged'}: {rows}, {span}; {gaps}.")
     for count, what in (
         (len(summary.understood) - 5, "layouts"),
         (len(summary.series) - _LISTED, "symbols"),
@@ -223,6 +225,10 @@ def describe(summary: ImportSummary) -> list[str]:
     if unlisted := summary.rejected - len(summary.rejections):
         lines.append(f"And {unlisted:,} more rejected rows.")
     return lines + [f"Warning: {warning}" for warning in summary.warnings]
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def _rounded(length: timedelta) -> timedelta:

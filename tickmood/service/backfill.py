@@ -4,13 +4,16 @@ A chunk's rows and its number share one commit, so no reader sees half an import
 already stored are dropped, so work that was interrupted resumes by being run again.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from datetime import timedelta
 
 import polars as pl
 
+from tickmood.core.errors import TickmoodError
 from tickmood.history.ordering import gathered
 from tickmood.history.summary import ImportSummary
+from tickmood.service.census import update_census
 from tickmood.service.home import Home
 from tickmood.store.table import LATEST_IMPORT, Table
 from tickmood.store.unseen import BAR_KEY, stored_bars, unseen_bars, unseen_posts, unseen_ticks
@@ -19,6 +22,24 @@ from tickmood.store.writer import Conflict
 _ATTEMPTS = 20
 _BARS_AT_ONCE = 500_000
 _POST_SLACK = timedelta(days=2)  # one file may give a post's date, and another its time
+
+
+@contextmanager
+def resumable(home: Home, summary: ImportSummary) -> Iterator[None]:
+    """Around the work of storing. However it ends, the census and the folders are in order."""
+    try:
+        yield
+    except TickmoodError as error:
+        if not summary.imported:
+            raise
+        raise TickmoodError(
+            f"{error} The {summary.imported:,} {summary.kind} before it are stored, and running "
+            "this again adds only the rest."
+        ) from None
+    finally:
+        home.tables.tidy()
+        if summary.kind in ("posts", "speeches"):
+            update_census(home)
 
 
 def _commit(table: Table, new_rows: Callable[[], pl.DataFrame]) -> pl.DataFrame:
@@ -68,9 +89,14 @@ def store_bars(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSummar
         )
 
 
+def new_posts(home: Home, posts: pl.DataFrame) -> pl.DataFrame:
+    """Those of a frame of POSTS that are not stored."""
+    keyed = posts.with_columns(key=home.digest.within(posts["source"], posts["id"]))
+    return unseen_posts(home.tables.scores, keyed, _POST_SLACK)
+
+
 def store_posts(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSummary) -> None:
     """Screen, score and store frames of POSTS, which must come in the order of `known_at`."""
-    from tickmood.service.census import update_census
     from tickmood.service.scoring import TextPipeline
 
     table = home.tables.scores
@@ -78,7 +104,7 @@ def store_posts(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSumma
 
     def scored(posts: pl.DataFrame) -> pl.DataFrame:
         nonlocal pipeline, last
-        fresh = unseen_posts(table, posts, _POST_SLACK)
+        fresh = new_posts(home, posts)
         # A new pipeline learns from the table what an old one cannot know: which of its rows were
         # never committed, and what was stored before it among these posts.
         if pipeline is None or posts is last or fresh.height < posts.height / 2:
@@ -87,10 +113,8 @@ def store_posts(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSumma
         return pipeline.process(fresh)
 
     last = None
-    for frame in frames:
-        posts = frame.with_columns(key=home.digest.within(frame["source"], frame["id"]))
+    for posts in frames:
         rows = _commit(table, lambda: scored(posts))  # noqa: B023
         stored = int(rows["primary"].sum())
         summary.imported += stored
         summary.duplicates += posts.height - stored
-    update_census(home)

@@ -49,23 +49,16 @@ def import_files(
                 show(share * batch.done, f"{int(10 * batch.done)}/10 read")
             yield batch
 
-    with progress_bar(f"Importing {kind}" if progress else None) as show:
-        try:
-            if kind == "ticks":
-                _import_ticks(home, _ahead(batches(show, 1)), summary)
-            elif kind == "bars":
-                backfill.store_bars(home, (batch.rows for batch in batches(show, 1)), summary)
-            else:
-                _import_texts(home, batches(show, 0.1), summary, show)
-        except TickmoodError as error:
-            if not summary.imported:
-                raise
-            raise TickmoodError(
-                f"{error} The {summary.imported:,} {kind} before it are stored, and importing "
-                "again adds only the rest."
-            ) from None
-        finally:
-            home.tables.tidy()
+    with (
+        progress_bar(f"Importing {kind}" if progress else None) as show,
+        backfill.resumable(home, summary),
+    ):
+        if kind == "ticks":
+            _import_ticks(home, _ahead(batches(show, 1)), summary)
+        elif kind == "bars":
+            backfill.store_bars(home, (batch.rows for batch in batches(show, 1)), summary)
+        else:
+            _import_texts(home, batches(show, 0.1), summary, show)
     if not summary.imported + summary.duplicates:
         causes = [f"{r.file} line {r.line}: {r.reason}" for r in summary.rejections[:1]]
         causes += ["check --from and --to" if start or end else "check --symbol"]

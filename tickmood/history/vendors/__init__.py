@@ -1,0 +1,1 @@
+"""Services from which bars are downloaded."""
