@@ -10,7 +10,11 @@ from tickmood.predictor.models.interface import Examples, Inputs, Task, Windows
 from tickmood.predictor.models.registry import MODELS, make_model
 
 TASKS = [Task("direction"), Task("classes", 4), Task("mean"), Task("distribution")]
-QUICK = {"svr.c": 10, "svr.gamma": 0.5, "svr.epsilon": 0.1} | {"network.epochs": 5, "network.width": 16, "network.learning_rate": 0.01}
+QUICK = {"svr.c": 10, "svr.gamma": 0.5, "svr.epsilon": 0.1} | {
+    "network.epochs": 5,
+    "network.width": 16,
+    "network.learning_rate": 0.01,
+}
 
 
 def examples(task, rows=900):

@@ -26,6 +26,7 @@ COMMANDS = (
     "data",
     "sentiment",
     "train",
+    "tune",
     "backtest",
     "verify",
     "forecast",

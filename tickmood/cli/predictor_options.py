@@ -14,29 +14,32 @@ if TYPE_CHECKING:
     from tickmood.service.home import Home
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
+def option(name: str, metavar: str, text: str) -> Any:
     return typer.Option(name, metavar=metavar, help=text)
 
 
 Symbols = Annotated[list[str], typer.Argument(metavar="SYMBOL...", help="The symbols to call.")]
 AlsoOption = Annotated[
-    list[str] | None, _option("--also", "SYMBOL,...", "Train on these too, without calling them.")
+    list[str] | None, option("--also", "SYMBOL,...", "Train on these too, without calling them.")
 ]
-HorizonOption = Annotated[str | None, _option("--horizon", "D", "How far ahead. Default: 5m.")]
+HorizonOption = Annotated[str | None, option("--horizon", "D", "How far ahead. Default: 5m.")]
 IntervalOption = Annotated[
-    str | None, _option("--interval", "D", "The bars to call on. Default: suits the horizon.")
+    str | None, option("--interval", "D", "The bars to call on. Default: suits the horizon.")
 ]
 ModelOption = Annotated[
     str | None,
-    _option("--model", "M", "trees (default), linear, mlp, lstm, gru, transformer or svr."),
+    option("--model", "M", "trees (default), linear, mlp, lstm, gru, transformer or svr."),
+]
+TestFromOption = Annotated[
+    str | None, option("--test-from", "TIME", "Where the test begins. Default: half way.")
 ]
 SessionOption = Annotated[
-    str | None, _option("--session", "HH:MM-HH:MM", "Call only in these hours of the day.")
+    str | None, option("--session", "HH:MM-HH:MM", "Call only in these hours of the day.")
 ]
-ZoneOption = Annotated[str | None, _option("--tz", "ZONE", "The zone of --session. Default: UTC.")]
+ZoneOption = Annotated[str | None, option("--tz", "ZONE", "The zone of --session. Default: UTC.")]
 SetOption = Annotated[
     list[str] | None,
-    _option("--set", "KEY=VALUE", "Any setting under [predictor], such as windows=[16,64]."),
+    option("--set", "KEY=VALUE", "Any setting under [predictor], such as windows=[16,64]."),
 ]
 
 

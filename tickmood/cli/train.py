@@ -1,4 +1,4 @@
-"""`tickmood train` and `tickmood tune`."""
+"""`tickmood train`."""
 
 import typer
 

@@ -154,6 +154,11 @@ class Dataset:
         ]
         return np.column_stack(columns).astype(np.float64, copy=False)
 
+    def bars_of(self, symbol: str) -> pl.DataFrame:
+        number = self.symbols.index(symbol)
+        first, end = np.searchsorted(self.symbol, [number, number + 1]).tolist()
+        return self.bars[first:end]
+
     def in_time_order(self, rows: Array) -> Array:
         return np.asarray(rows[np.argsort(self.time[rows], kind="stable")])
 

@@ -154,7 +154,8 @@ def training_rows(
     embargo = to_us(data.interval if settings.embargo is None else settings.embargo)
     rows = split_by_time(data.time, data.known_at, cutoff, embargo)[0]
     whole = data.position[rows] >= max(windows_of(settings)) - 1
-    rows = data.in_time_order(rows[data.wanted[rows] & whole & (data.time[rows] >= first)])
+    recent = times(data.bars["time"])[rows] >= first
+    rows = data.in_time_order(rows[data.wanted[rows] & whole & recent])
     if len(rows) > settings.max_rows:
         rows = rows[np.linspace(0, len(rows) - 1, settings.max_rows).astype(np.int64)]
     train = held_out = rows
@@ -183,7 +184,7 @@ def with_text(data: Dataset, rows: Array) -> Array:
 
 
 def fit_predictor(data: Dataset, settings: PredictorSettings, first: int, cutoff: int) -> Predictor:
-    """Train on the bars that closed from `first` on, and whose outcomes were known by `cutoff`."""
+    """Train on the bars that start from `first` on, and whose outcomes were known by `cutoff`."""
     train, held_out = training_rows(data, settings, first, cutoff)
     sentiment = settings.use_sentiment and (
         data.independent_outcomes(with_text(data, train)) >= settings.min_text_outcomes

@@ -17,7 +17,13 @@ from tickmood.features.market import Market
 from tickmood.predictor.dataset import Dataset, Session
 from tickmood.predictor.predictor import lead_of, windows_of
 from tickmood.service.home import Home
-from tickmood.service.market import choose_venue, latest_imports, load_market, natural_interval
+from tickmood.service.market import (
+    choose_venue,
+    latest_imports,
+    load_market,
+    natural_interval,
+    stored_span,
+)
 
 INTERVALS = [parse_duration(text) for text in ("1s", "10s", "1m", "15m", "1h")]
 FEWEST_STEPS = 5  # bars in a horizon, where the prices allow it
@@ -47,6 +53,14 @@ class Plan(BaseModel):
         lead = 0 if start is None else int((features.bars["time"] < start).sum())
         return Dataset.of(market, features, self.horizon, self.session, lead)
 
+    def period(
+        self, home: Home, start: datetime | None, end: datetime | None
+    ) -> tuple[datetime, datetime]:
+        """The part of the time from `start` to `end` that has prices."""
+        spans = [stored_span(home, *place) for place in self.venues.items()]
+        first, last = min(span[0] for span in spans), max(span[1] for span in spans)
+        return max(first, start or first), min(last, end or last)
+
     def markets(self, home: Home, start: datetime | None, end: datetime | None) -> list[Market]:
         shared: dict[str, Any] = {"settings": self.features, "imports": latest_imports(home)}
         return [
@@ -62,13 +76,15 @@ class Plan(BaseModel):
 
 def make_plan(
     home: Home,
-    symbols: str | Sequence[str],
+    called: Sequence[str],
     settings: PredictorSettings | None = None,
     session: Session | None = None,
+    also: str | Sequence[str] = (),
 ) -> Plan:
     settings = settings or home.settings.predictor
     windows_of(settings)  # an unknown model is refused before any data is read
-    venues = {symbol: choose_venue(home, symbol) for symbol in symbols_in(symbols)}
+    symbols = dict.fromkeys([*called, *(symbols_in(also) if also else ())])
+    venues = {symbol: choose_venue(home, symbol) for symbol in symbols}
     interval = settings.interval or suited_interval(
         settings.horizon, max(natural_interval(home, *place) for place in venues.items())
     )

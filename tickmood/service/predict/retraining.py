@@ -11,7 +11,7 @@ from tickmood.service.predict.train import activate, last_cutoff, note_cutoff, r
 
 log = logging.getLogger(__name__)
 
-_ONE_AT_A_TIME = threading.Lock()  # to bound the memory, and since torch has one random state
+ONE_AT_A_TIME = threading.Lock()  # to bound the memory, and since torch has one random state
 
 
 class Retraining:
@@ -45,7 +45,7 @@ class Retraining:
 
     def _train(self) -> None:
         try:
-            with _ONE_AT_A_TIME:
+            with ONE_AT_A_TIME:
                 predictor = retrained(self.model.home, self.model.facts, from_us(self.cutoff))
         except Exception as error:
             self._result.set_exception(error)

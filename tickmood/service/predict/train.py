@@ -13,7 +13,6 @@ from tickmood.predictor.metrics import Skill
 from tickmood.predictor.predictor import Predictor, fit_predictor
 from tickmood.predictor.schedule import Schedule
 from tickmood.service.home import Home
-from tickmood.service.market import stored_span
 from tickmood.service.predict.plan import Plan, make_plan, symbols_in
 from tickmood.service.predict.shelved import Facts, Shelved, shelve
 
@@ -45,9 +44,9 @@ def train(
     session: Session | None = None,
     progress: bool = False,
 ) -> list[Trained]:
-    """Fit one model on `symbols` and `also`, and make it call each of `symbols` from its cut-off."""
+    """Fit one model on `symbols` and `also`. It calls each of `symbols` from its cut-off on."""
     called = symbols_in(symbols)
-    plan = make_plan(home, [*called, *(symbols_in(also) if also else ())], settings, session)
+    plan = make_plan(home, called, settings, session, also)
     return train_plan(home, plan, {s: plan.venues[s] for s in called}, start, end, progress)
 
 
@@ -62,9 +61,7 @@ def train_plan(
     """`called` gives the symbols to call, and the venue to call each on."""
     if plan.interval % timedelta(seconds=1):
         raise TickmoodError("Live calls need bars of whole seconds; choose another interval.")
-    spans = [stored_span(home, *place) for place in plan.venues.items()]
-    first, last = min(span[0] for span in spans), max(span[1] for span in spans)
-    origin, cutoff = max(first, start or first), min(last, end or last)
+    origin, cutoff = plan.period(home, start, end)
     with progress_bar("Training" if progress else None) as show:
         show(0, "reading prices and texts")
         data = plan.joined(plan.markets(home, since := _since(plan, origin, cutoff), end), since)
