@@ -64,9 +64,12 @@ class Cluster:
         eventually(lambda: (mark := self.laptop.tables.scores.watermark()) and mark > since, 240)
 
     async def _scorers(self):
-        address = self._bus["url"].removeprefix("kafka://")
-        async with AIOKafkaAdminClient(bootstrap_servers=address) as admin:
+        admin = AIOKafkaAdminClient(bootstrap_servers=self._bus["url"].removeprefix("kafka://"))
+        await admin.start()
+        try:
             (answer,) = await admin.describe_consumer_groups([f"{self._bus['prefix']}.texts"])
+        finally:
+            await admin.close()
         group = answer.to_object()["groups"][0]
         return len(group["members"]) if group["state"] == "Stable" else 0
 

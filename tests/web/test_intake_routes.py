@@ -32,7 +32,10 @@ def test_pushed_posts_and_ticks_are_stored_once_however_often_they_are_sent(new_
     site.stop()
 
     tables = site.home.tables
-    assert sorted(tables.scores.read().select("id", "symbol").rows()) == [("1", "BTC"), ("2", "ETH")]
+    assert sorted(tables.scores.read().select("id", "symbol").rows()) == [
+        ("1", "BTC"),
+        ("2", "ETH"),
+    ]
     stored = tables.ticks.read().sort("id").select("event_time", "price", "side").rows()
     assert stored == [(ago(1), 10.0, -1), (NOON, 11.5, None)]
 
@@ -58,7 +61,9 @@ def test_one_bad_item_is_named_and_nothing_is_taken(new_site):
 
 @pytest.mark.parametrize("body", [b"{", b"[1]", b"\xff", b'{"texts": ["\\ud83d"]}', b"[" * 10**5])
 def test_a_body_that_is_not_the_json_asked_for_is_the_clients_error(site, body):
-    response = site.http.post("/v1/score", content=body, headers={"content-type": "application/json"})
+    response = site.http.post(
+        "/v1/score", content=body, headers={"content-type": "application/json"}
+    )
     assert response.status_code in (400, 422)
     assert response.json()["error"]
 

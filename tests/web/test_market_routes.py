@@ -67,7 +67,9 @@ def test_markets_hold_the_latest_call_of_each_horizon(new_site):
     site.start().get("/ready")
     site.add("calls", [call(60, "up")])
     eventually(
-        lambda: [c["call"] for c in site.get("/v1/markets")["markets"][0]["calls"]] == ["up", "down"]
+        lambda: (
+            [c["call"] for c in site.get("/v1/markets")["markets"][0]["calls"]] == ["up", "down"]
+        )
     )
 
 

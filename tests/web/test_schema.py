@@ -13,7 +13,11 @@ def test_schemathesis_finds_no_server_error_and_no_answer_off_the_schema(new_sit
     site.add("ticks", [tick(seconds, 100.0) for seconds in range(300)])
     site.add("calls", [call(60), call(120)])
     command = [
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{site.start().url}/openapi.json"),
+        *(
+            Path(sys.executable).with_name("schemathesis"),
+            "run",
+            f"{site.start().url}/openapi.json",
+        ),
         "--checks=not_a_server_error,response_schema_conformance,status_code_conformance",
         "--exclude-path=/v1/events",  # it never ends
         *("--phases=examples,coverage,fuzzing", "--max-examples=20", "--seed=1", "--no-color"),

@@ -46,9 +46,7 @@ def confident_calls(home: Home, now: datetime) -> Iterator[Alert]:
         horizon = timedelta(seconds=call["horizon_s"])
         if call["known_at"] + horizon > now:
             subject = f"{call['symbol']} {call['call']} over {format_duration(horizon)}"
-            message = (
-                f"{subject} from {call['price']:g}, probability {call['confidence']:.0%}"
-            )
+            message = f"{subject} from {call['price']:,.8g}, probability {call['confidence']:.0%}"
             since = call["known_at"] - settings.cooldown
             yield Alert("call", subject, call["known_at"], since, message, call)
 

@@ -39,6 +39,7 @@ async def run_alerts(home: Home, now: Callable[[], datetime], stop: asyncio.Even
         finally:
             with suppress(TickmoodError):
                 await watch.lease(timedelta(0))
+            await watch.pulse.sign_off()
 
 
 class _Watch:

@@ -2,7 +2,11 @@
 import { $ } from "./dom.js";
 
 const SILENCE_MS = 10_000; // the server speaks every second
+const PATIENCE_MS = 60_000; // for an answer to begin
 const LONGEST_WAIT_MS = 8_000;
+
+/** The server's own words, as opposed to a failure of the network. */
+class Refusal extends Error {}
 
 let asking = null;
 
@@ -22,16 +26,19 @@ function askForToken() {
   return asking;
 }
 
-async function request(path, query, signal) {
+async function request(path, query, ...signals) {
   const given = Object.entries(query).filter(([, value]) => value != null);
   for (;;) {
     const token = sessionStorage.getItem("tickmood.token");
     const headers = token ? { Authorization: `Bearer ${token}` } : {};
-    const response = await fetch(`v1/${path}?${new URLSearchParams(given)}`, { headers, signal });
+    const slow = new AbortController();
+    const timer = setTimeout(() => slow.abort(), PATIENCE_MS);
+    const options = { headers, signal: AbortSignal.any([slow.signal, ...signals]) };
+    const response = await fetch(`v1/${path}?${new URLSearchParams(given)}`, options).finally(() => clearTimeout(timer));
     if (response.ok) return response;
     if (response.status !== 401) {
       const body = await response.json().catch(() => ({}));
-      throw new Error(body.error ?? `The server answered ${response.status}.`);
+      throw new Refusal(body.error ?? `The server answered ${response.status}.`);
     }
     await askForToken();
   }
@@ -52,7 +59,7 @@ export async function allPages(path, query) {
 // EventSource cannot send a token in a header, and never notices a connection that has gone mute.
 async function listen(query, handlers, signal) {
   const silence = new AbortController();
-  const response = await request("events", query, AbortSignal.any([signal, silence.signal]));
+  const response = await request("events", query, signal, silence.signal);
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   handlers.open();
   let rest = "";
@@ -77,9 +84,10 @@ export async function follow(query, handlers, signal) {
     handlers.open();
   };
   while (!signal.aborted) {
-    await listen(query, { ...handlers, open }, signal).catch((error) => signal.aborted || console.warn(error));
+    const failure = await listen(query, { ...handlers, open }, signal).catch((error) => error);
     if (signal.aborted) return;
-    handlers.lost();
+    if (failure) console.warn(failure);
+    handlers.lost(failure instanceof Refusal ? failure.message : "The server does not answer.");
     wait = Math.min(LONGEST_WAIT_MS, wait * 2 || 500);
     await new Promise((resolve) => setTimeout(resolve, wait));
   }

@@ -51,7 +51,7 @@ function draw(shown) {
   if (shown !== timeline) return;
   const { moments, interval, symbol, trouble } = shown;
   chart.show(moments);
-  showPrice(moments, interval);
+  showPrice(moments, interval, now);
   const advice = trouble ?? ["Bars appear as trades arrive. For history: ", h("code", `tickmood download ${symbol} --from "7d ago"`)];
   fill($("chart-note"), !moments.length && empty(`No ${duration(interval)} bars for ${symbol}`, advice));
 }
@@ -117,7 +117,12 @@ function route() {
   latestCall = market.calls.find(({ horizon_s }) => horizon_s === horizon);
   showCall(latestCall, now);
   if (symbol === timeline?.symbol && interval === timeline.interval && horizon === timeline.horizon) return;
-  if (symbol !== timeline?.symbol) connect(symbol);
+  if (symbol !== timeline?.symbol) {
+    feed.clear();
+    for (const figure of ["price", "mood"]) fill($(figure));
+    connect(symbol);
+  }
+  fill($("hits"));
   timeline = new Timeline(symbol, interval, horizon);
   chart.reset(interval);
   pick(null);
@@ -125,25 +130,28 @@ function route() {
   record.run();
 }
 
-function showLink(connected) {
+function showLink(trouble) {
+  const connected = !trouble;
   document.body.classList.toggle("disconnected", !connected);
   $("link").className = `pill ${connected ? "up" : "down"}`;
   $("link").textContent = connected ? "● Live" : "Disconnected";
   $("offline").hidden = connected;
-  $("offline").textContent = `The server does not answer${heardAt ? `; what you see dates from ${stamp(heardAt)} UTC` : ""}. Reconnecting…`;
+  $("offline").textContent = `${trouble}${heardAt ? ` What you see dates from ${stamp(heardAt)} UTC.` : ""} Reconnecting…`;
   if (!connected) document.title = "Disconnected · tickmood";
 }
 
 function connect(symbol) {
   stream?.abort();
   stream = new AbortController();
-  feed.clear();
+  document.title = `${symbol ?? ""} · tickmood`;
+  // A browser gives a server six connections, so a hidden tab must not hold one.
+  if (document.hidden) return;
   const handlers = {
     open() {
-      showLink(true);
+      showLink(null);
       if (!timeline) overview.run();
     },
-    lost: () => showLink(false),
+    lost: showLink,
     posts: (posts) => feed.add(posts),
     speech: () => speeches.run(),
     call(call) {
@@ -157,12 +165,13 @@ function connect(symbol) {
       document.title = `${symbol ?? ""} ${mood.mean === null ? "" : signed(mood.mean)} · tickmood`;
       showMood(mood);
       showCall(latestCall, now);
-      if (!document.hidden) for (const job of jobs) job.runIfDue();
+      for (const job of jobs) job.runIfDue();
     },
   };
   follow({ symbol }, handlers, stream.signal);
 }
 
 addEventListener("hashchange", route);
+document.addEventListener("visibilitychange", () => connect(timeline?.symbol));
 await overview.run();
 if (!stream) connect(null);

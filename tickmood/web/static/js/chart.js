@@ -9,20 +9,32 @@ const ARROW_EVERY = 6; // bars; closer arrows would hide the candles
 const QUIET = { priceLineVisible: false, lastValueVisible: false };
 const SIGNED = { type: "custom", formatter: signed, minMove: 0.01 };
 
+/** A scale that keeps zero in the middle, and does not blow a weak signal up to fill its pane. */
+const aroundZero = (least) => ({
+  priceFormat: SIGNED,
+  autoscaleInfoProvider(fitted) {
+    const { minValue = 0, maxValue = 0 } = fitted()?.priceRange ?? {};
+    const reach = Math.max(least, -minValue, maxValue);
+    return { priceRange: { minValue: -reach, maxValue: reach } };
+  },
+});
+
 export class MarketChart {
   #moments = [];
   #picked = null;
 
   /** `onPick(time)` gets the start of a clicked bar; `onEdge()` asks for older bars. */
   constructor({ onPick, onEdge }) {
-    const chart = (this.chart = charts.createChart($("chart"), {
-      timeScale: { timeVisible: true, rightOffset: 3, barSpacing: BAR_PIXELS },
+    const chart = (this.chart = charts.createChart($("chart"), chartLook()));
+    chart.applyOptions({
+      timeScale: { rightOffset: 3, barSpacing: BAR_PIXELS },
       crosshair: { mode: charts.CrosshairMode.Normal },
-    }));
+    });
     this.candles = chart.addSeries(charts.CandlestickSeries, { borderVisible: false });
     this.texts = chart.addSeries(charts.HistogramSeries, { ...QUIET, priceScaleId: "texts" }, 1);
-    this.mood = chart.addSeries(charts.BaselineSeries, { priceLineVisible: false, lineWidth: 2, priceFormat: SIGNED }, 1);
-    this.calls = chart.addSeries(charts.HistogramSeries, { ...QUIET, priceFormat: SIGNED }, 2);
+    this.mood = chart.addSeries(charts.BaselineSeries, { priceLineVisible: false, lineWidth: 2, ...aroundZero(0.5) }, 1);
+    this.calls = chart.addSeries(charts.HistogramSeries, { ...QUIET, ...aroundZero(0.25) }, 2);
+    this.candles.priceScale().applyOptions({ scaleMargins: { top: 0.06, bottom: 0.06 } });
     this.texts.priceScale().applyOptions({ scaleMargins: { top: 0.75, bottom: 0 } });
     this.arrows = charts.createSeriesMarkers(this.candles);
     chart.panes().forEach((pane, index) => pane.setStretchFactor([5.5, 2.6, 1.6][index]));
@@ -98,14 +110,15 @@ export class MarketChart {
 
   #describe() {
     const moment = this.#moments.find((m) => m.time === this.hovered);
-    if (!moment) return fill($("legend"), this.#moments.length > 0 && "Click a bar to see the posts behind it.");
+    if (!moment) return fill($("legend"), this.#moments.length > 0 && "Arrows mark where the call turns. Click a bar to see the posts behind it.");
     const { time, bar, mood, call } = moment;
     const item = (name, value) => h("span", name, " ", value);
     fill(
       $("legend"),
       h("span", stamp(time)),
-      bar && ["open", "high", "low", "close"].map((key) => item(key[0].toUpperCase(), h("b", price(bar[key])))),
+      bar && ["open", "high", "low", "close"].map((key) => h(`span.${key}`, key[0].toUpperCase(), " ", h("b", price(bar[key])))),
       mood?.count > 0 && item("Sentiment", [h(`b.${direction(mood.mean)}`, signed(mood.mean)), ` of ${counted(mood.count, "text")}`]),
+      call?.abstained && item("No call:", call.abstained),
       call?.call && item("Call", h(`b.${call.call}`, `${call.call} ${percent(call.confidence)}`)),
     );
   }

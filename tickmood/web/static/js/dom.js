@@ -22,12 +22,23 @@ export function fill(element, ...children) {
   element.replaceChildren(...present(children));
 }
 
+/** Like `fill`, but elements that stay are not touched, so they keep their focus and selection. */
+export function update(element, children) {
+  const kept = new Set(children);
+  for (const child of [...element.children]) if (!kept.has(child)) child.remove();
+  children.forEach((child, index) => {
+    if (element.children[index] !== child) element.insertBefore(child, element.children[index] ?? null);
+  });
+}
+
 export const empty = (title, ...advice) => h("div.empty", h("b", title), h("p", advice));
 
 export function tabs(element, choices, chosen, choose, label = String) {
-  const button = (choice) =>
-    h("button", { ariaPressed: String(choice === chosen), onclick: () => choose(choice) }, label(choice));
-  fill(element, choices.map(button));
+  const button = (choice) => {
+    const made = [...element.children].find((child) => child.textContent === label(choice)) ?? h("button", label(choice));
+    return Object.assign(made, { ariaPressed: String(choice === chosen), onclick: () => choose(choice) });
+  };
+  update(element, choices.map(button));
   return element;
 }
 

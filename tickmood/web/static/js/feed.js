@@ -1,6 +1,6 @@
 // Scored posts: as they arrive, or those behind a moment.
 import { get } from "./api.js";
-import { $, empty, fill, h, link, tabs } from "./dom.js";
+import { $, empty, fill, h, link, tabs, update } from "./dom.js";
 import { clock, duration, iso, seconds, signed, stamp, whole } from "./format.js";
 
 const SHOWN = 100;
@@ -23,24 +23,32 @@ function row(post) {
 }
 
 export class Feed {
-  #live = [];
+  #live = new Map(); // rows by key, newest first
   #moment = null;
 
   constructor({ onLive }) {
     $("feed-live").onclick = onLive;
+    $("feed").onscroll = $("feed").onpointerleave = () => this.#flow();
   }
 
   clear() {
-    this.#live = [];
+    this.#live.clear();
     this.showLive();
   }
 
   /** `posts` are newest first. */
   add(posts) {
-    const fresh = new Set(posts.map((post) => post.key));
-    this.#live = [...posts, ...this.#live.filter((post) => !fresh.has(post.key))].slice(0, SHOWN);
-    // The list holds still while it is being read.
-    if (!this.#moment && $("feed").scrollTop === 0) this.showLive();
+    const fresh = posts.map((post) => [post.key, row(post)]);
+    this.#live = new Map([...new Map([...fresh, ...this.#live])].slice(0, SHOWN));
+    this.#flow();
+  }
+
+  // The list holds still while it is being read.
+  #flow() {
+    if (this.#moment) return;
+    const pointedAt = matchMedia("(hover: hover)").matches && $("feed").querySelector(".post:hover");
+    if (pointedAt || $("feed").scrollTop > 0) $("feed-title").textContent = "Live posts · paused";
+    else this.showLive();
   }
 
   showLive() {
@@ -48,7 +56,7 @@ export class Feed {
     $("feed-title").textContent = "Live posts";
     $("feed-live").hidden = true;
     fill($("feed-filter"));
-    fill($("feed"), this.#live.length ? this.#live.map(row) : empty("No posts yet", "They appear here as they are scored."));
+    update($("feed"), this.#live.size ? [...this.#live.values()] : [empty("No posts yet", "They appear here as they are scored.")]);
     $("feed").scrollTop = 0;
   }
 

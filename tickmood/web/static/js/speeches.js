@@ -1,14 +1,15 @@
 // Stance over time, and each speech's decisive sentences.
 import * as charts from "../vendor/lightweight-charts.js";
 import { get } from "./api.js";
-import { $, empty, fill, h, link } from "./dom.js";
+import { $, empty, fill, h, link, update } from "./dom.js";
 import { day, seconds, signed } from "./format.js";
 import { chartLook, colour } from "./theme.js";
 
 const NEUTRAL = 0.05;
 const leaning = (stance) => (stance > NEUTRAL ? "hawkish" : stance < -NEUTRAL ? "dovish" : "neutral");
 
-const chart = charts.createChart($("stance"), { timeScale: { fixLeftEdge: true, fixRightEdge: true } });
+const chart = charts.createChart($("stance"), chartLook());
+chart.timeScale().applyOptions({ fixLeftEdge: true, fixRightEdge: true });
 const line = chart.addSeries(charts.BaselineSeries, {
   lineWidth: 2,
   pointMarkersVisible: true,
@@ -58,8 +59,8 @@ function row(speech) {
 export async function showSpeeches() {
   const { items } = await get("speeches", { limit: 60 });
   for (const speech of items) if (!rows.has(speech.key)) rows.set(speech.key, row(speech));
-  const advice = ["New ones arrive on their own. For past ones: ", h("code", "tickmood download fed")];
-  fill($("speeches"), items.length ? items.map(({ key }) => rows.get(key)) : empty("No speeches yet", advice));
+  const advice = ["New ones arrive on their own. For past ones: ", h("code", "tickmood download fed --from DATE")];
+  update($("speeches"), items.length ? items.map(({ key }) => rows.get(key)) : [empty("No speeches yet", advice)]);
   const stances = new Map(items.filter((s) => s.stance !== null).map((s) => [Math.floor(seconds(s.time)), s.stance]));
   $("stance").hidden = stances.size < 2;
   line.setData([...stances].map(([time, value]) => ({ time, value })).reverse());

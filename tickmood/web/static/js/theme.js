@@ -31,7 +31,7 @@ export const chartLook = () => ({
   },
   localization: { locale: "en-US" },
   grid: { vertLines: { visible: false }, horzLines: { color: colour("well") } },
-  rightPriceScale: { borderVisible: false },
+  rightPriceScale: { borderVisible: false, entireTextOnly: true },
   timeScale: { borderColor: colour("line") },
   handleScroll: { vertTouchDrag: false },
 });
