@@ -47,7 +47,7 @@ def train(
     json: JsonOption = False,
 ) -> None:
     """Teach an LSTM to tell currencies from other assets, and test it on unseen series."""
-    from tickmood.predictor.currency.report import series_table, summary_table
+    from tickmood.predictor.currency.report import conversion, series_table, summary_table
     from tickmood.service import currency
 
     trained = currency.train(
@@ -64,7 +64,7 @@ def train(
     if json:
         return print_json(trained)
     if trained.converted:
-        typer.echo(f"Read as rates per euro, and put in dollars: {', '.join(trained.converted)}.\n")
+        typer.echo(f"{conversion(trained.converted)}\n")
     for table in (series_table, summary_table):
         print_table(*table(trained.results))
         typer.echo()

@@ -103,7 +103,7 @@ def rank(
     series = [dollars.series(symbol) for symbol in dict.fromkeys(symbols)]
     state = load_file(home.models.folder(name) / f"{length}.safetensors")
     ranked = ranking.rank(Classifier(recipes[length], state), series)
-    found = ranking.Ranking(name, length, facts["wildest"], ranked)
+    found = ranking.Ranking(name, length, facts["wildest"], dollars.converted, ranked)
     if report is not None:
         report.write_text(ranking_page(found), "utf-8")
     return found

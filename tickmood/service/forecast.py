@@ -6,6 +6,7 @@ from pathlib import Path
 import polars as pl
 
 from tickmood.core.settings.predictor import PredictorSettings, revised
+from tickmood.core.time import now
 from tickmood.predictor.forecast import study
 from tickmood.predictor.forecast.report import forecast_page
 from tickmood.service.home import Home
@@ -56,6 +57,8 @@ def _history(
         choices = [*(each for each in _INTERVALS if not each % finest and each > finest), finest]
     for choice in choices:
         bars = load_bars(home, symbol, choice, start, end, venue=venue)
+        # A bar that is still open has no close yet.
+        bars = bars.filter(~pl.lit(now()).is_between("time", "event_time", "left"))
         if bars.height >= study.fewest_bars(settings):
             break
     return bars, choice

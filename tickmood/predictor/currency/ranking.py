@@ -33,6 +33,7 @@ class Ranking:
     model: str
     length: int
     wildest_learnt: float  # the volatility of the wildest series in training
+    converted: list[str]  # from rates per euro
     ranking: list[Likeness]
 
 

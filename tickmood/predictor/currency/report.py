@@ -70,7 +70,11 @@ def reading(found: Ranking) -> str:
             f" Wilder than any series in training ({found.wildest_learnt:.1f}% a day), so their "
             f"order is an extrapolation: {', '.join(wild)}."
         )
-    return text
+    return f"{text} {conversion(found.converted)}".strip()
+
+
+def conversion(symbols: Sequence[str]) -> str:
+    return f"Read as rates per euro, and put in dollars: {', '.join(symbols)}." if symbols else ""
 
 
 def ranking_page(found: Ranking) -> str:

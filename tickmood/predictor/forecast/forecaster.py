@@ -1,12 +1,12 @@
 """Any model as a forecaster: it learns the next return, and is fed its own answers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tickmood.core.settings.predictor import PredictorSettings
 from tickmood.features.arrays import Reals, Rows
-from tickmood.predictor.models.interface import Examples, Inputs, Model, Task, Windows
+from tickmood.predictor.models.interface import Examples, Inputs, Model, Refits, Task, Windows
 from tickmood.predictor.models.registry import make_model
 
 WINDOW = 20  # returns that the model sees, unless the settings name a window
@@ -31,10 +31,13 @@ class Forecaster:
     model: Model
     length: int
     calmest: float  # a floor under the volatility, for flat stretches
+    chance_drift: float = 0.0  # the part of the model's average call that is taken off again
 
     @classmethod
-    def fit(cls, log_prices: Reals, settings: PredictorSettings) -> "Forecaster":
-        """The last `held_out` share of `log_prices` is not learnt from."""
+    def fit(
+        cls, log_prices: Reals, settings: PredictorSettings, *, final: bool = False
+    ) -> "Forecaster":
+        """The last `held_out` share is not learnt from, unless `final` and the model can refit."""
         returns = _returns(log_prices)
         forecaster = cls(
             make_model(Task("mean"), settings),
@@ -48,8 +51,12 @@ class Forecaster:
             (returns[origins + 1] / volatility).clip(-_WILDEST, _WILDEST),
         )
         cut = min(int(len(origins) * (1 - settings.held_out)), len(origins) - 1)
-        forecaster.model.fit(examples[:cut], examples[cut:])
-        return forecaster
+        learnt, model = examples[:cut], forecaster.model
+        model.fit(learnt, examples[cut:])
+        if final and isinstance(model, Refits):
+            model.refit(learnt := examples)
+        usual = model.predict(learnt.inputs[thinned(np.arange(len(learnt)), 20_000)]).mean()
+        return replace(forecaster, chance_drift=float(usual) - _proven_mean(learnt.targets))
 
     def volatility(self, log_prices: Reals) -> Reals:
         """Of one bar's return, as known at each bar."""
@@ -66,9 +73,8 @@ class Forecaster:
         starts = np.arange(len(origins)) * returns.shape[1]
         for step in range(self.length, self.length + steps):
             inputs = self._inputs(returns.ravel(), starts + step - 1, volatility)
-            returns[:, step] = (
-                self.model.predict(inputs)[:, 0].clip(-_WILDEST, _WILDEST) * volatility
-            )
+            called = self.model.predict(inputs)[:, 0] - self.chance_drift
+            returns[:, step] = called.clip(-_WILDEST, _WILDEST) * volatility
         return returns[:, self.length :].cumsum(axis=1)
 
     def _inputs(self, returns: Reals, ends: Rows, volatility: Reals) -> Inputs:
@@ -79,6 +85,15 @@ class Forecaster:
 
 def thinned(rows: Rows, most: int) -> Rows:
     return rows[:: max(-(-len(rows) // most), 1)]
+
+
+def _proven_mean(returns: Reals) -> float:
+    """Their mean, shrunk to nothing unless it stands two standard errors clear of zero.
+
+    A drift that was luck hardly shows in one step's error, but a path adds it up.
+    """
+    mean, chance = float(returns.mean()), 4 * float(returns.var()) / len(returns)
+    return mean - chance / mean if mean**2 > chance else 0.0
 
 
 def _returns(log_prices: Reals) -> Reals:

@@ -96,7 +96,7 @@ def forecast(
             compared.append(accuracy if variant == settings else tried(variant)[2])
         errors, ratios = _errors(forecaster, logs, cut, steps, settings)
         show((len(others) + 1) / (len(others) + 2), "fitting to the whole history")
-        latest = Forecaster.fit(logs, settings)
+        latest = Forecaster.fit(logs, settings, final=True)
         centre = logs[last] + latest.paths(logs, np.array([last]), steps)[0]
 
     reach = errors.reach(level, last) * latest.volatility(logs)[last]

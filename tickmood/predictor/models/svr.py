@@ -14,6 +14,7 @@ SEARCH_ROWS = 900  # the latest; an exact fit's cost grows with the cube of its 
 _BLOCK_ROWS = 8192
 _LEAST_UPDATES = 100_000
 _LEAST_PROBABILITY = 0.005
+_TOLL = 1.01  # ten times the C must cut the squared error by 1%, or on noise it would win by luck
 
 # Each stage searches its settings together, with the best so far of the others.
 STAGES = (
@@ -68,14 +69,15 @@ class Svr:
         self._spread = np.ones(1)
 
     def fit(self, train: Examples, held_out: Examples) -> None:
-        x, y = train.inputs.filled(), train.targets[:, None].astype(float)
-        if self._task.classifies:
-            y = (y == np.arange(self._task.classes)).astype(float)
+        x, y = self._table(train)
         self.kernel = self._tuned(x[-SEARCH_ROWS:], y[-SEARCH_ROWS:])
         self._machines = self._fitted(self.kernel, x, y)
         if self._task.kind == "distribution":
             errors = _through(self._machines, held_out.inputs.filled())[:, 0] - held_out.targets
             self._spread = np.sqrt([np.mean(errors**2) + 1e-12])
+
+    def refit(self, everything: Examples) -> None:
+        self._machines = self._fitted(self.kernel, *self._table(everything))
 
     def predict(self, inputs: Inputs) -> Array:
         raw = _through(self._machines, inputs.filled())
@@ -103,6 +105,12 @@ class Svr:
             for number, kernel in enumerate(_chain(self.kernel))
         ]
 
+    def _table(self, examples: Examples) -> tuple[Array, Array]:
+        y = examples.targets[:, None]
+        if self._task.classifies:
+            y = y == np.arange(self._task.classes)
+        return examples.inputs.filled(), y.astype(float)
+
     def _tuned(self, x: Array, y: Array) -> Kernel:
         given = {n: value for n in _TUNED if (value := getattr(self._settings, n)) is not None}
         best, rows = replace(self.kernel, **given), np.arange(len(x))
@@ -115,7 +123,7 @@ class Svr:
                 _through(self._fitted(kernel, x[past], y[past]), x[next_]) - y[next_]
                 for past, next_ in folds
             ]
-            return float(np.mean(np.concatenate(errors) ** 2))
+            return float(np.mean(np.concatenate(errors) ** 2) * _TOLL ** np.log10(kernel.c))
 
         for stage in STAGES:
             space = {name: choices for name, choices in stage.items() if name not in given}
