@@ -74,7 +74,7 @@ async def test_a_post_stamped_no_later_than_the_one_before_is_not_lost(standins,
         for number, earlier in enumerate((0, 0, 1000), 1):
             server.post(f"bitcoin {number}", time_us=time - earlier)
             await until(lambda number=number: f"bitcoin {number}" in rig.texts)
-    assert rig.cursor("source bluesky")["time_us"] == time
+    assert rig.texts == ["bitcoin 1", "bitcoin 2", "bitcoin 3"]
 
 
 async def test_posts_beyond_the_servers_memory_are_an_outage(standins, rig):

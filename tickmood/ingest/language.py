@@ -17,6 +17,7 @@ _FOREIGN = (
     "não uma com mais você são muito já hoje preço em ao é "
     "le les des une est pour dans sur avec qui pas aux et du cette sont "
     "der das und ist nicht mit ein eine für auf von den dem sich auch wird zu im bei nach wie "
+    "heute jetzt noch sehr aber oder "
     "il che della gli sono è di nel alla più "
     "het een van niet voor zijn naar ook "
     "bir ve için bu ile çok daha mı "
@@ -47,11 +48,9 @@ def unreadable(words: pl.Expr, tag: pl.Expr, languages: Sequence[str]) -> pl.Exp
     other_script = words.str.count_matches(_OTHER_SCRIPT)
     # A sign of another script says as much as several Latin letters, and tickers stay Latin.
     other_letters = (other_script >= 4) & (other_script * 4 > words.str.len_chars())
-    # Few texts have three foreign words, so the others are spared the count.
+    # Few texts have two foreign words, so the others are spared the count.
     one = f"(?:{'|'.join(_FOREIGN.split())})"
-    suspect = pl.when(words.str.contains(f"(?:^| ){one} (?:.* )?{one} (?:.* )?{one}(?: |$)")).then(
-        words
-    )
-    foreign = distinct(_FOREIGN, suspect)
-    other_words = (foreign >= 3) & (foreign > distinct(_ENGLISH, suspect))
+    suspect = pl.when(words.str.contains(f"(?:^| ){one} (?:.* )?{one}(?: |$)")).then(words)
+    foreign, english = distinct(_FOREIGN, suspect), distinct(_ENGLISH, suspect)
+    other_words = foreign > pl.when(english == 0).then(1).otherwise(english.clip(2))
     return tagged_other | other_letters | other_words

@@ -1,7 +1,7 @@
 """Which symbols and keywords a text names."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 
 import polars as pl
 
@@ -16,6 +16,7 @@ _CASHTAG = r"\$[a-z][a-z0-9]{0,9}(?:\.[abcx]|-[ab])?"
 # Combining accents, ligatures, and letters in full width or in mathematical bold and italic.
 _STYLED = "[\u0300-\u036f\u2100-\u214f\ufb00-\ufb06\uff01-\uff5e\U0001d400-\U0001d7ff]"
 _GAP = r"[\s-]+"
+_TIGHT_GAP = "(?:[ \xa0]+|-)"  # "sell bitcoin - cash is king" is not about Bitcoin Cash
 
 
 def prose(texts: pl.Series) -> pl.Series:
@@ -36,10 +37,10 @@ def _canonical(phrases: Iterable[str]) -> list[str]:
     return lowered.str.replace_all(_GAP, " ").str.strip_chars().to_list()
 
 
-def _any_of(phrases: Iterable[str]) -> list[str]:
+def _any_of(phrases: Iterable[str], tight: Container[str] = ()) -> list[str]:
     """A pattern for each phrase, longest first, so that "bitcoin cash" wins over "bitcoin"."""
     return [
-        _GAP.join(re.escape(word) for word in phrase.split())
+        (_TIGHT_GAP if phrase in tight else _GAP).join(map(re.escape, phrase.split()))
         for phrase in sorted(phrases, key=lambda phrase: (-len(phrase), phrase))
     ]
 
@@ -69,7 +70,8 @@ class Matcher:
         self._meanings.pop("", None)
         # A followed "$BRK" must not cut "$BRK.B" short, nor the general form "$RY.TO".
         phrases = (phrase for phrase in self._meanings if not re.fullmatch(_CASHTAG, phrase))
-        choices = "|".join([*_any_of(phrases), f"(?:{_CASHTAG})+"])
+        ignored = {phrase for phrase, symbols in self._meanings.items() if not symbols}
+        choices = "|".join([*_any_of(phrases, ignored), f"(?:{_CASHTAG})+"])
         # Unicode word boundaries make the engine ten times slower on texts with emoji. Instead a
         # match takes in the letter before it, if there is one, and then means nothing.
         self._pattern = rf"[\pL\pN]?(?:{choices})[^\pL\pN]"
