@@ -124,11 +124,12 @@ def _read_plain(block: bytes, separator: str, columns: Sequence[str], line: int)
             separator=separator,
             schema=dict.fromkeys(names, pl.String),
             truncate_ragged_lines=True,
+            row_index_name=LINE,
         )[1:]
     except pl.exceptions.ComputeError:
         block.decode()
         raise
-    return _numbered(frame, pl.int_range(line, line + frame.height, eager=True))
+    return _numbered(frame.drop(LINE), frame[LINE].cast(pl.Int64) + (line - 1))
 
 
 def _split(lines: Sequence[str], separator: str, line: int, *, final: bool) -> Iterator[Record]:

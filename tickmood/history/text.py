@@ -9,15 +9,15 @@ from bs4.dammit import UnicodeDammit
 from tickmood.core.errors import TickmoodError
 from tickmood.history.files import MB, Part
 
-BLOCK = 32 * MB
+BLOCK = 8 * MB  # larger blocks are slower, since each is then given fresh memory
 MAX_LINE = 16 * MB
 
 
 def encoding_of(part: Part) -> str:
     """UTF-8, UTF-16 or Windows-1252: what spreadsheets and Windows write."""
     with part.open() as stream:
-        head = stream.read(BLOCK // 4)
-    if len(head) == BLOCK // 4:
+        head = stream.read(BLOCK)
+    if len(head) == BLOCK:
         # Whole characters only: in UTF-16 a zero byte completes the line break.
         head = head[: head.rfind(b"\n") + 1]
         head += bytes(len(head) % 2)

@@ -16,6 +16,7 @@ UTC: Zone = timedelta(0)
 NEW_YORK = "America/New_York"
 NAIVE = pl.Datetime("us")
 
+_QUARTER = 900_000_000  # clocks change on the quarter hour
 _HOURS = {
     **dict.fromkeys(("z", "utc", "gmt", "ut", "wet"), 0),
     **{"est": -5, "edt": -4, "cdt": -5, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "brt": -3},
@@ -91,14 +92,20 @@ def to_utc(local: pl.Series, zone: Zone, overlap: str = "later") -> pl.Series:
     """Instants, in microseconds, of wall-clock microseconds. Null where the clock skipped."""
     if isinstance(zone, timedelta):
         return local - zone // timedelta(microseconds=1) if zone else local
-    # Clocks change on the quarter hour, so one look-up serves a quarter's worth of ticks.
-    quarters = (local // 900_000_000).rle().struct.unnest()
-    starts = quarters["value"] * 900_000_000
-    instants = starts.cast(NAIVE).dt.replace_time_zone(
+    first, last = local.min(), local.max()
+    if isinstance(first, int) and isinstance(last, int) and last - first < len(local) * _QUARTER:
+        quarters = pl.int_range(first // _QUARTER, last // _QUARTER + 1, eager=True)
+        offsets = _offsets(quarters * _QUARTER, zone, overlap)
+        if offsets.n_unique() == 1 and offsets.count():
+            return local - int(offsets[0])
+    return local - _offsets(local, zone, overlap)
+
+
+def _offsets(local: pl.Series, zone: str, overlap: str) -> pl.Series:
+    instants = local.cast(NAIVE).dt.replace_time_zone(
         zone, ambiguous="earliest" if overlap == "earlier" else "latest", non_existent="null"
     )
-    offsets = starts - instants.to_physical()
-    return local - offsets[np.repeat(np.arange(len(offsets)), quarters["len"].to_numpy())]
+    return local - instants.to_physical()
 
 
 def day_start(local: pl.Series, zone: Zone) -> pl.Series:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
+from itertools import groupby
 from pathlib import Path
 from typing import TypeVar, get_args
 
@@ -11,7 +12,7 @@ import polars as pl
 
 from tickmood.core.errors import TickmoodError
 from tickmood.history.options import Kind, ReadOptions
-from tickmood.history.ordering import in_time_order
+from tickmood.history.ordering import gathered, in_time_order
 from tickmood.history.reader import Batch, read_history
 from tickmood.history.summary import ImportSummary, Tally
 from tickmood.learn.progress import progress_bar
@@ -21,6 +22,7 @@ from tickmood.service.home import Home
 Item = TypeVar("Item")
 Show = Callable[[float, str], None]
 
+_TICKS_AT_ONCE = 800_000
 _TEXTS_AT_ONCE = {"posts": 50_000, "speeches": 100}
 
 
@@ -54,7 +56,7 @@ def import_files(
         backfill.resumable(home, summary),
     ):
         if kind == "ticks":
-            _import_ticks(home, _ahead(batches(show, 1)), summary)
+            _import_ticks(home, batches(show, 1), summary)
         elif kind == "bars":
             backfill.store_bars(home, (batch.rows for batch in batches(show, 1)), summary)
         else:
@@ -69,11 +71,16 @@ def import_files(
 
 
 def _import_ticks(home: Home, batches: Iterable[Batch], summary: ImportSummary) -> None:
-    file, imports = None, 0
-    for batch in batches:
-        if batch.file != file:
-            file, imports = batch.file, home.tables.ticks.latest_import()
-        backfill.store_ticks(home, batch.rows, imports, summary)
+    def chunks() -> Iterator[tuple[bool, pl.DataFrame]]:
+        for _, of_file in groupby(batches, lambda batch: batch.file):
+            for number, ticks in enumerate(gathered((b.rows for b in of_file), _TICKS_AT_ONCE)):
+                yield number == 0, ticks
+
+    imports = 0
+    for opens_file, ticks in _ahead(chunks()):
+        if opens_file:
+            imports = home.tables.ticks.latest_import()
+        backfill.store_ticks(home, ticks, imports, summary)
 
 
 def _import_texts(home: Home, batches: Iterable[Batch], summary: ImportSummary, show: Show) -> None:

@@ -129,6 +129,8 @@ def _near(
         files = overlapping(files, start, end, by)
         if imports is not None:
             files = files.filter(pl.col("min.import_no").fill_null(0) <= imports)
+        if files.is_empty():
+            return pl.DataFrame(schema=query(table.scan([])).collect_schema())
         rows = table.scan(files["path"].to_list()).filter(pl.col(by).is_between(start, end))
         return query(rows).collect(engine="streaming")
 

@@ -1,0 +1,161 @@
+"""From a CSV of ticks to one-second bars, with the ticks stored on the way."""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import polars as pl
+
+from tickmood.history.options import ReadOptions
+from tickmood.service.home import Home
+from tickmood.service.imports import import_files
+from tickmood.service.market import load_bars
+
+TICKS = 8_000_000
+RUNS = 2
+ZONE = "America/Chicago"
+_AT_ONCE = 2_000_000
+_PER_DAY = 200_000
+_SESSION_S = 7 * 3600
+
+
+def write_ticks(path: Path, count: int) -> None:
+    """Futures trades as `09/27/2009,18:00:00,9622,1`, in bursts over a session each day."""
+    random, price = np.random.default_rng(0), 50_000
+    with path.open("wb") as file:
+        for first in range(0, count, _AT_ONCE):
+            rows = min(_AT_ONCE, count - first)
+            day = np.arange(first, first + rows) // _PER_DAY
+            busy = random.integers(0, _SESSION_S, rows // 8 + 1)
+            picked = random.integers(0, _PER_DAY // 8, rows) + (day - day[0]) * (_PER_DAY // 8)
+            second = np.sort(day * 86_400 + 8 * 3600 + busy[picked % len(busy)])
+            prices = price + np.cumsum(random.integers(-1, 2, rows))
+            price = int(prices[-1])
+            stamps = pl.from_epoch(pl.Series(second + 1_254_009_600), "s")
+            columns = {
+                "date": stamps.dt.date(),
+                "time": stamps.dt.time(),
+                "price": prices,
+                "size": random.geometric(0.4, rows),
+            }
+            file.flush()
+            pl.DataFrame(columns).write_csv(
+                file, include_header=False, date_format="%m/%d/%Y", time_format="%H:%M:%S"
+            )
+
+
+def with_tickmood(csv: Path, folder: Path) -> tuple[int, float]:
+    home = Home(folder)
+    import_files(home, "ticks", csv, ReadOptions(symbol="YM", tz=ZONE))
+    bars = load_bars(home, "YM", timedelta(seconds=1))
+    return bars.height, float((bars["close"] * bars["volume"]).sum())
+
+
+def with_pandas(csv: Path, folder: Path) -> tuple[int, float]:
+    ticks = pd.read_csv(csv, names=["date", "time", "price", "size"], dtype={"price": float})
+    local = pd.to_datetime(ticks.pop("date") + " " + ticks.pop("time"), format="%m/%d/%Y %H:%M:%S")
+    return _pandas_bars(ticks, local, folder)
+
+
+def with_tuned_pandas(csv: Path, folder: Path) -> tuple[int, float]:
+    types = {"date": "category", "time": "category", "price": float, "size": float}
+    ticks = pd.read_csv(csv, names=list(types), dtype=types)
+    date, clock = ticks.pop("date").cat, ticks.pop("time").cat
+    days = pd.to_datetime(date.categories, format="%m/%d/%Y")[date.codes]
+    return _pandas_bars(
+        ticks, pd.Series(days + pd.to_timedelta(clock.categories)[clock.codes]), folder
+    )
+
+
+def _pandas_bars(ticks: pd.DataFrame, local: pd.Series, folder: Path) -> tuple[int, float]:
+    ticks["time"] = local.dt.tz_localize(ZONE).dt.tz_convert("UTC")
+    ticks.to_parquet(folder / "ticks.parquet")
+    seconds = ticks.groupby("time")
+    bars = seconds["price"].agg(["first", "max", "min", "last", "median", "size"])
+    return len(bars), float((bars["last"] * seconds["size"].sum()).sum())
+
+
+def with_duckdb(csv: Path, folder: Path) -> tuple[int, float]:
+    stored = folder / "ticks.parquet"
+    with duckdb.connect() as database:
+        database.execute(
+            f"""copy (select (date + time) at time zone '{ZONE}' as time, price, size
+            from read_csv('{csv}', dateformat='%m/%d/%Y', header=false, columns={{
+                'date': 'date', 'time': 'time', 'price': 'double', 'size': 'double'}})
+            ) to '{stored}'"""
+        )
+        bars = database.sql(
+            f"""select time, arg_min(price, file_row_number), max(price), min(price), median(price),
+            arg_max(price, file_row_number) as close, sum(size) as volume, count(*)
+            from read_parquet('{stored}', file_row_number=true) group by time order by time"""
+        ).pl()
+    return bars.height, float((bars["close"] * bars["volume"]).sum())
+
+
+WAYS: dict[str, Callable[[Path, Path], tuple[int, float]]] = {
+    "tickmood": with_tickmood,
+    "pandas": with_pandas,
+    "pandas, parsing each distinct date and time once": with_tuned_pandas,
+    "DuckDB": with_duckdb,
+}
+
+
+def compare(folder: Path) -> None:
+    write_ticks(csv := folder / "ticks.csv", TICKS)
+    seconds, results = dict.fromkeys(WAYS, float("inf")), set()
+    for name, way in list(WAYS.items()) * RUNS:
+        with tempfile.TemporaryDirectory(dir=folder) as scratch:
+            began = time.perf_counter()
+            results.add(way(csv, Path(scratch)))
+            seconds[name] = min(seconds[name], time.perf_counter() - began)
+    if len(results) != 1:
+        raise SystemExit(f"The bars differ: {results}")
+    print(
+        f"## Importing ticks\n\n{TICKS:,} generated trades in a headerless CSV "
+        "(`09/27/2009,18:00:00,9622,1`, Chicago time) are stored as parquet in UTC and made into "
+        f"one-second bars; the best of {RUNS} runs. All give the same bars. The peers are told the "
+        "layout, and neither check rows nor look for duplicates.\n"
+    )
+    print("| | Seconds | Million rows/s | tickmood is faster by |\n|---|--:|--:|--:|")
+    for name, taken in seconds.items():
+        ratio = f"{taken / seconds['tickmood']:.1f}×" if name != "tickmood" else ""
+        print(f"| {name} | {taken:.2f} | {TICKS / taken / 1e6:.2f} | {ratio} |")
+
+
+def scale(folder: Path, counts: list[int]) -> None:
+    print("## Importing years of ticks\n\n`tickmood import ticks` on files of the same layout.\n")
+    print("| Ticks | GB | Seconds | CPU seconds | Peak memory, GB |\n|--:|--:|--:|--:|--:|")
+    for count in counts:
+        write_ticks(csv := folder / "ticks.csv", count)
+        options = ["--symbol", "YM", "--tz", ZONE, "--home", str(folder / str(count))]
+        command = [sys.executable, "-m", "tickmood", "import", "ticks", str(csv), *options]
+        began = time.perf_counter()
+        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+        _, status, used = os.wait4(child.pid, 0)
+        if status:
+            raise SystemExit("The import failed.")
+        print(
+            f"| {count:,} | {csv.stat().st_size / 1e9:.1f} | {time.perf_counter() - began:.0f} "
+            f"| {used.ru_utime + used.ru_stime:.0f} | {used.ru_maxrss * 1024 / 1e9:.2f} |"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--scale", type=int, nargs="+", help="Time the command on so many ticks.")
+    counts = parser.parse_args().scale
+    with tempfile.TemporaryDirectory() as folder:
+        scale(Path(folder), counts) if counts else compare(Path(folder))
+
+
+if __name__ == "__main__":
+    main()
