@@ -31,7 +31,9 @@ def stop(process):
     return log
 
 
-def test_posts_reach_the_last_minute_and_a_stop_leaves_plain_parquet(tmp_path, standins, either_bus):
+def test_posts_reach_the_last_minute_and_a_stop_leaves_plain_parquet(
+    tmp_path, standins, either_bus
+):
     home = make_home(tmp_path, standins.config, bus=either_bus)
     with running(home) as (process, get):
         eventually(standins.streaming)
@@ -51,12 +53,14 @@ def test_when_nothing_answers_it_says_so_and_keeps_trying(tmp_path, unanswered_c
         said = {part["name"]: part["message"] for part in tickmood_json(home, "status")["sources"]}
         log = stop(process)
     for source in ("bluesky", "x", "fed", "coinbase", "binance"):
-        assert "refused" in said[source]
+        assert "nothing answers" in said[source]
         assert f"{source}: " in log
 
 
 def test_an_absent_bus_pauses_intake_and_does_not_delay_a_stop(tmp_path, standins):
-    home = make_home(tmp_path, standins.config, bus={"url": f"kafka://127.0.0.1:{free_ports(1)[0]}"})
+    home = make_home(
+        tmp_path, standins.config, bus={"url": f"kafka://127.0.0.1:{free_ports(1)[0]}"}
+    )
     with running(home) as (process, _):
         eventually(lambda: any("intake is paused" in p.message for p in home.catalog.health()))
         assert "is not available" in stop(process)

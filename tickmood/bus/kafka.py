@@ -9,7 +9,7 @@ from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, ConsumerRebalanceListener, TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
-from aiokafka.errors import KafkaError, TopicAlreadyExistsError, for_code
+from aiokafka.errors import KafkaConnectionError, KafkaError, TopicAlreadyExistsError, for_code
 
 from tickmood.bus.interface import TOPICS, Assignment, BusError, Layout, Message, Topic
 from tickmood.core.errors import TickmoodError
@@ -193,6 +193,11 @@ def _connection(address: str, settings: BusSettings) -> dict[str, Any]:
 def _reaching(address: str) -> Iterator[None]:
     try:
         yield
+    except KafkaConnectionError as error:  # aiokafka gives no cause
+        raise BusError(
+            f"Kafka at {address} is not available: it is down, or bus.url, bus.tls, bus.ca_file or "
+            "the SASL user or password is wrong."
+        ) from error
     except (KafkaError, OSError) as error:
         raise BusError(f"Kafka at {address} is not available: {error}") from error
 

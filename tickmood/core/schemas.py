@@ -132,12 +132,17 @@ DEAD_LETTERS: Schema = {
 
 def conform(frame: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     """`frame` with exactly the columns and types of `schema`; absent columns are null."""
+    columns = frame.to_dict()
     return pl.DataFrame(
-        frame.get_column(name).cast(dtype)
-        if name in frame.columns
+        _typed(columns[name], dtype)
+        if name in columns
         else pl.Series(name, dtype=dtype).clear(frame.height)
         for name, dtype in schema.items()
     )
+
+
+def _typed(column: pl.Series, dtype: pl.DataType) -> pl.Series:
+    return column if column.dtype == dtype else column.cast(dtype)
 
 
 def empty(schema: Schema) -> pl.DataFrame:

@@ -80,7 +80,7 @@ class Location:
                     # before they are deleted.
                     "delta.deletedFileRetentionDuration": "interval 15 minutes",
                     "delta.logRetentionDuration": "interval 1 hours",
-                    "delta.checkpointInterval": "50",
+                    "delta.checkpointInterval": "20",
                 },
                 raise_if_key_not_exists=False,
             )

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 from deltalake import DeltaTable
 
 from tickmood.core.schemas import empty
-from tickmood.core.time import from_us
+from tickmood.core.time import from_us, to_us
 from tickmood.store.delta import Location
 from tickmood.store.writer import Writer
 
@@ -154,8 +155,10 @@ def overlapping(
     files: pl.DataFrame, start: datetime | None, end: datetime | None, by: str = "event_time"
 ) -> pl.DataFrame:
     """Those of `Table.files()` that may hold a row with start <= `by` < end."""
+    kept = np.ones(files.height, bool)
+    # A file without statistics has NaN here, which fails neither test.
     if start is not None:
-        files = files.filter((pl.col(f"max.{by}") >= start - _STATISTIC_STEP).fill_null(True))
+        kept &= ~(files[f"max.{by}"].to_physical().to_numpy() < to_us(start - _STATISTIC_STEP))
     if end is not None:
-        files = files.filter((pl.col(f"min.{by}") < end + _STATISTIC_STEP).fill_null(True))
-    return files
+        kept &= ~(files[f"min.{by}"].to_physical().to_numpy() >= to_us(end + _STATISTIC_STEP))
+    return files if kept.all() else files.filter(kept)

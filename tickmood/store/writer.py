@@ -83,9 +83,14 @@ class Writer:
         return int(done["num_deleted_rows"] or 0)
 
     def vacuum(self) -> None:
-        """Delete replaced files. Never a full vacuum: that deletes commits in flight."""
+        """Delete the files that were replaced, and those that a crash left behind."""
+        if self._location.folder:
+            return self.tidy()
         with self._changing() as delta:
-            delta.vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)
+            # No lock here: a file that the log does not name may be a commit in flight.
+            for hours, full in ((0, False), (1, True)):
+                delta.vacuum(hours, dry_run=False, enforce_retention_duration=False, full=full)
+        return None
 
     def compact(self) -> None:
         with self._changing() as delta:

@@ -30,6 +30,9 @@ class Batch:
         for message in messages:
             self._take(message)
 
+    def has(self, kind: type[msgspec.Struct]) -> bool:
+        return bool(self._events[kind])
+
     def frame(self, kind: type[msgspec.Struct], schema: Schema) -> pl.DataFrame:
         """The events of one type, with those of their fields that `schema` names, and `seq`."""
         events = self._events[kind]

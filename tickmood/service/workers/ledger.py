@@ -39,11 +39,11 @@ class Ledger:
         # Side tables go first. After a crash between the two the batch comes again, and the rows
         # that they already hold are dropped as duplicates.
         for table, writer in self._writers.items():
-            new = rows.get(table, empty(table.schema)).with_columns(import_no=0)
-            if table is self._table:
-                writer.append(new, offsets | marks)
-            elif new.height:
-                writer.append(new, offsets)
+            markers = offsets | marks if table is self._table else offsets
+            if table in rows and rows[table].height:
+                writer.append(rows[table].with_columns(import_no=0), markers)
+            elif table is self._table:
+                writer.append(empty(table.schema), markers)
         self.offsets |= batch.offsets
         self.marks = batch.marks
 

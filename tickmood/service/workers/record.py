@@ -25,9 +25,12 @@ class RecordStage:
 
     def rows(self, batch: Batch) -> dict[Table, pl.DataFrame]:
         bars, outages = self.side_tables
-        lost = batch.frame(Outage, OUTAGES)
-        return {
-            self.table: unseen_ticks(self.table, batch.frame(Tick, TICKS)),
-            bars: unseen_bars(bars, batch.frame(Bar, BARS)),
-            outages: unrecorded(outages, lost, ("start", "end", "feed", "source", "symbol")),
-        }
+        rows = {}
+        if batch.has(Tick):
+            rows[self.table] = unseen_ticks(self.table, batch.frame(Tick, TICKS))
+        if batch.has(Bar):
+            rows[bars] = unseen_bars(bars, batch.frame(Bar, BARS))
+        if batch.has(Outage):
+            identity = ("start", "end", "feed", "source", "symbol")
+            rows[outages] = unrecorded(outages, batch.frame(Outage, OUTAGES), identity)
+        return rows

@@ -26,13 +26,14 @@ class ScoreStage:
         self._pipeline = TextPipeline(home)
 
     def rows(self, batch: Batch) -> dict[Table, pl.DataFrame]:
-        rows = [self._deletions(batch.frame(Deletion, POSTS))]
-        posts = batch.frame(Post, POSTS)
-        if posts.height:
+        rows = []
+        if batch.has(Deletion):
+            rows.append(self._deletions(batch.frame(Deletion, POSTS)))
+        if batch.has(Post):
             if not self._alone:
                 self._pipeline.learn_from_others()
-            rows.append(self._scores(posts))
-        return {self.table: pl.concat(conform(frame, SCORES) for frame in rows)}
+            rows.append(self._scores(batch.frame(Post, POSTS)))
+        return {self.table: pl.concat(conform(frame, SCORES) for frame in rows)} if rows else {}
 
     def _scores(self, posts: pl.DataFrame) -> pl.DataFrame:
         posts = posts.with_columns(key=self._home.digest.within(posts["source"], posts["id"]))
@@ -41,8 +42,6 @@ class ScoreStage:
         return self._pipeline.process(posts).join(order, "key", "left", maintain_order="left")
 
     def _deletions(self, deletions: pl.DataFrame) -> pl.DataFrame:
-        if deletions.is_empty():
-            return deletions
         within, sources = self._home.digest.within, deletions["source"]
         posts = deletions.with_columns(retracts=within(sources, deletions["id"]))
         accounts = within(sources, deletions["author"]).filter(deletions["id"].is_null())

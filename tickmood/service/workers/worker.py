@@ -106,11 +106,10 @@ class Worker:
         batch = Batch(messages, ledger.marks, stage.accepts)
         rows = stage.rows(batch)
         stored = sum(frame.height for frame in rows.values())
-        letters = batch.frame(Rejected, DEAD_LETTERS).with_columns(topic=pl.lit(stage.topic))
-        dead_letters = self._home.tables.dead_letters
-        rows[dead_letters] = unrecorded(
-            dead_letters, letters, ("known_at", "topic", "seq", "reason")
-        )
+        if batch.has(Rejected):
+            letters = batch.frame(Rejected, DEAD_LETTERS).with_columns(topic=pl.lit(stage.topic))
+            table = self._home.tables.dead_letters
+            rows[table] = unrecorded(table, letters, ("known_at", "topic", "seq", "reason"))
         ledger.commit(batch, rows)
         return stored
 
@@ -129,8 +128,6 @@ class Worker:
 
 def unrecorded(table: Table, rows: pl.DataFrame, identity: tuple[str, ...]) -> pl.DataFrame:
     """Those of `rows` that a small table lacks. The first column of `identity` is a time."""
-    if rows.is_empty():
-        return rows
     first = rows.select(pl.min(identity[0])).item()
     stored = table.read(lambda known: known.select(identity), first, by=identity[0])
     return rows.unique(identity, keep="first").join(stored, identity, "anti", nulls_equal=True)
