@@ -8,9 +8,14 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from tests.features.markets import DAY, GRACE, HOUR, MINUTE, SECOND, START, random_ticks
-from tickmood.features.bars import from_bars, from_ticks, merged
+from tickmood.core.schemas import TICKS, empty
+from tickmood.features.bars import from_ticks, merged
 
 EXACT = ("time", "event_time", "open", "high", "low", "close", "volume", "vwap", "trades")
+
+
+def from_bars(bars, interval, grace):
+    return merged(empty(TICKS), bars, interval, grace)
 
 
 def stored(ticks, interval, import_no=1):

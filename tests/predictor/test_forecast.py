@@ -10,6 +10,7 @@ from tickmood.core.settings.predictor import PredictorSettings, revised
 from tickmood.core.time import to_us
 from tickmood.features.sinusoids import sinusoid_bars
 from tickmood.predictor.forecast.band import Errors
+from tickmood.predictor.forecast.forecaster import Forecaster
 from tickmood.predictor.forecast.study import forecast, next_closes
 from tickmood.predictor.models.registry import MODELS
 
@@ -30,6 +31,7 @@ def test_any_model_continues_a_wave(model):
     assert [step.price for step in found.path] == pytest.approx(bars["close"][400:], abs=0.7)
     assert [step.time for step in found.path] == bars["event_time"][400:].to_list()
     assert "The model beats" in found.verdict
+    assert found.path[4].error_ratio < 0.7
 
 
 def test_on_a_random_walk_the_band_holds_and_no_skill_is_claimed():
@@ -80,3 +82,12 @@ def test_the_path_skips_nights_and_weekends():
 def test_what_cannot_be_forecast_is_explained(bars, options, message):
     with pytest.raises(TickmoodError, match=message):
         forecast("ABC", bars, DAY, LINEAR, **options)
+
+
+@pytest.mark.parametrize(("drift", "kept"), [(0.0005, 0), (0.01, 0.01)])
+def test_only_a_drift_that_stands_clear_of_chance_is_continued(drift, kept):
+    steps = np.random.default_rng(1).normal(0, 0.01, 600)
+    logs = (steps - steps.mean() + drift).cumsum()
+    forecaster = Forecaster.fit(logs, PredictorSettings(model="svr"), final=True)
+    path = forecaster.paths(logs, np.array([599]), 30)[0]
+    assert path[-1] / 30 == pytest.approx(kept, rel=0.25, abs=1e-4)

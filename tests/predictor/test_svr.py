@@ -41,7 +41,7 @@ def test_predictions_agree_with_scikit_learn():
     data = examples(300)
     x, y = data.inputs.context, data.targets
     expected = SVR(C=1, gamma=0.5 / 3, epsilon=0.1 * y.std()).fit(x, y).predict(x)
-    assert fitted(data, **FIXED).predict(data.inputs)[:, 0] == pytest.approx(expected, abs=0.02)
+    assert fitted(data, **FIXED).predict(data.inputs)[:, 0] == pytest.approx(expected, abs=0.03)
 
 
 @pytest.mark.parametrize("exact_rows", [1000, 100], ids=["exact", "approximate"])

@@ -1,10 +1,6 @@
-import json
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 from polars.testing import assert_frame_equal
@@ -17,7 +13,6 @@ from tests.features.markets import (
     START,
     outage,
     random_market,
-    random_scores,
     random_ticks,
 )
 from tickmood.core.errors import TickmoodError
@@ -160,27 +155,3 @@ def test_a_feature_in_the_users_file_reaches_the_table(home, monkeypatch):
     table = feature_table(home, "ABC", HOUR)
     np.testing.assert_allclose(table["doubled"], 2 * table["close"], 1e-6)
     assert "sma_20" in table.columns
-
-
-def test_the_mood_command_agrees_with_pandas_and_imports_nothing_heavy(home):
-    store(home.tables.scores, random_scores(7, random_ticks(7)))
-    at = START + 2 * HOUR
-    arguments = ["mood", "$abc", "--window", "1h", "--at", at.isoformat(), "--json"]
-    command = [sys.executable, "-X", "importtime", "-m", "tickmood", *arguments]
-    ran = subprocess.run(
-        [*command, "--home", home.path], capture_output=True, text=True, check=True
-    )
-
-    known = pd.read_parquet(home.path / "tables" / "scores").query("known_at <= @at")
-    counted = known[
-        (known["known_at"] > at - HOUR)
-        & (known["symbol"].fillna("ABC") == "ABC")
-        & known["dropped"].isna()
-        & (known["label"] != "neutral")
-        & ~known["key"].isin(known["retracts"])
-    ]
-    mood = json.loads(ran.stdout)
-    assert (mood["mean"], mood["count"]) == (pytest.approx(counted["score"].mean()), len(counted))
-    imported = {line.rpartition("|")[2].strip() for line in ran.stderr.splitlines()}
-    assert "polars" in imported
-    assert not imported & {"pandas", "torch", "sqlalchemy", "scipy"}

@@ -48,11 +48,6 @@ def from_ticks(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> pl
     return _sealed(_tick_pieces(ticks, interval, grace), grace)
 
 
-def from_bars(stored: pl.DataFrame, interval: timedelta, grace: timedelta) -> pl.DataFrame:
-    """From stored bars of `interval`, or of intervals that divide it."""
-    return merged(empty(TICKS), stored, interval, grace)
-
-
 def merged(
     ticks: pl.DataFrame, stored: pl.DataFrame, interval: timedelta, grace: timedelta
 ) -> pl.DataFrame:

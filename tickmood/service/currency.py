@@ -55,7 +55,7 @@ def train(
     symbols = [*currencies, *others]
     if held_out is None:
         held_out = [symbol for symbol in HELD_OUT if symbol in symbols]
-    dollars = _Dollars(home, start, end)
+    dollars = Dollars(home, start, end)
     series = [dollars.series(symbol, symbol in currencies) for symbol in symbols]
     for length in lengths:
         study.check(series, held_out, length)
@@ -99,7 +99,7 @@ def rank(
             f"{name} knows windows of {' and '.join(map(str, recipes))} days, not {length}; "
             "choose one, or train with that --length."
         )
-    dollars = _Dollars(home, start, end)
+    dollars = Dollars(home, start, end)
     series = [dollars.series(symbol) for symbol in dict.fromkeys(symbols)]
     state = load_file(home.models.folder(name) / f"{length}.safetensors")
     ranked = ranking.rank(Classifier(recipes[length], state), series)
@@ -109,7 +109,7 @@ def rank(
     return found
 
 
-class _Dollars:
+class Dollars:
     """Weekday closes in dollars.
 
     The ECB quotes each currency per euro. Its table is known by having a price for USD and none
