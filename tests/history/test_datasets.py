@@ -18,7 +18,9 @@ CONTENT = b"Sales rose .@positive\r\n"
 def site(tmp_path):
     folder = tmp_path / "site"
     folder.mkdir()
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)
+    ) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,)).start()
         url = f"http://127.0.0.1:{server.server_port}/a.txt"
         file = PinnedFile("a.txt", url, hashlib.sha256(CONTENT).hexdigest())

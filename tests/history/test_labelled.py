@@ -37,7 +37,7 @@ def test_every_format_gives_the_same_rows(tmp_path):
 
 @pytest.mark.parametrize("labels", [[1, 2, 0], [1, 1, 0], [5, 3, 1], [0.9, 0.5, 0.1], [2, 0, -2]])
 def test_numbers_that_could_mean_several_things_are_refused(tmp_path, labels):
-    with pytest.raises(TickmoodError, match="ambiguous.*--labels"):
+    with pytest.raises(TickmoodError, match=r"ambiguous.*--labels"):
         read_labelled(saved(tmp_path, labels))
 
 
@@ -72,6 +72,8 @@ def test_a_missing_column_lists_those_that_there_are(tmp_path):
 
 def test_phrasebank_is_read_in_each_form_that_circulates(shared_data):
     folder = shared_data / "text" / "phrasebank"
-    official, headerless = (read_labelled(folder / n) for n in ("Sentences_50Agree.txt", "all-data.csv"))
+    official, headerless = (
+        read_labelled(folder / n) for n in ("Sentences_50Agree.txt", "all-data.csv")
+    )
     assert official.height == 4846
     assert official["label"].equals(headerless["label"])

@@ -48,7 +48,9 @@ def test_each_asset_of_a_text_gets_its_own_score(scorer):
 
 
 def test_an_asset_is_told_from_a_cashtag_that_nobody_follows(scorer):
-    scored = scorer.score_assets(["long $SOL, short $BTC", "short $SOL, long $BTC"], [[["$btc"]]] * 2)
+    scored = scorer.score_assets(
+        ["long $SOL, short $BTC", "short $SOL, long $BTC"], [[["$btc"]]] * 2
+    )
     assert scored["label"].to_list() == ["negative", "positive"]
 
 
@@ -75,10 +77,14 @@ def test_every_token_of_a_long_text_is_read(scorer):
     model = Model.read(SHIPPED)
     text = " ".join(posts(60))
     windows = Encoder(model.tokenizer, model.manifest.shape).windows(["up", text])
-    read = [token for n in range(1, len(windows.owners)) for token in windows.take(np.array([n]))[:, 0]]
+    read = [
+        token for n in range(1, len(windows.owners)) for token in windows.take(np.array([n]))[:, 0]
+    ]
     assert read == model.tokenizer.encode(text).ids
     opening = "The meeting is on Monday. " * 200
-    good, bad = scorer.score([opening + "Profit soared. " * 50, opening + "Profit fell. " * 50])["score"]
+    good, bad = scorer.score([opening + "Profit soared. " * 50, opening + "Profit fell. " * 50])[
+        "score"
+    ]
     assert good > bad + 0.05
 
 
@@ -119,7 +125,9 @@ def test_scoring_on_a_cpu_loads_no_training_library():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
-@pytest.mark.parametrize("name", ["model.json", "model.safetensors", "tokenizer.json", "graph.onnx"])
+@pytest.mark.parametrize(
+    "name", ["model.json", "model.safetensors", "tokenizer.json", "graph.onnx"]
+)
 def test_a_damaged_model_is_refused_in_one_line(tmp_path, name):
     folder = shutil.copytree(SHIPPED, tmp_path / "model")
     (folder / name).write_bytes((folder / name).read_bytes()[:100])
@@ -133,7 +141,9 @@ def test_a_hub_classifier_is_read_in_the_label_order_of_its_config(tmp_path):
     folder = write_bert(tmp_path, ("Neutral", "Bearish", "Bullish"))
     scorer = load_scorer(folder, "cpu")
     found = scorer.score(["zorp the firm", "bank " * 40 + "zorp", "bank " * 40 + "quax", ""])
-    [answers] = pipeline("text-classification", str(folder), top_k=None, device="cpu")(["zorp the firm"])
+    [answers] = pipeline("text-classification", str(folder), top_k=None, device="cpu")(
+        ["zorp the firm"]
+    )
     expected = {answer["label"]: answer["score"] for answer in answers}
     assert found.row(0)[:3] == pytest.approx(
         [expected[name] for name in ("Bullish", "Neutral", "Bearish")], abs=1e-5

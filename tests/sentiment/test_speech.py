@@ -41,7 +41,12 @@ def test_splitting_loses_nothing(text):
 
 
 def test_the_summary_is_the_sentences_on_the_main_subject_in_their_order():
-    sentences = ["Thank you all.", "Wages follow inflation.", "Lunch is at noon.", "Inflation lifts wages."]
+    sentences = [
+        "Thank you all.",
+        "Wages follow inflation.",
+        "Lunch is at noon.",
+        "Inflation lifts wages.",
+    ]
     assert summarise([*sentences, sentences[1]], 2) == [sentences[1], sentences[3]]
 
 

@@ -82,7 +82,9 @@ def test_an_interrupted_run_resumes_to_the_same_weights(corpus, glove, tmp_path,
 def test_a_student_learns_from_a_teacher_whose_work_is_kept(corpus, tmp_path, monkeypatch):
     bert = str(write_bert(tmp_path / "bert"))
     sizes = {"dimensions": 12, "texts": 40, "augmented": 60, "generated": 20}
-    chosen = recipe(teacher=bert, embeddings=bert, teacher_epochs=8, teacher_rate=0.01, **sizes, **SMALL)
+    chosen = recipe(
+        teacher=bert, embeddings=bert, teacher_epochs=8, teacher_rate=0.01, **sizes, **SMALL
+    )
     pool = [[f"{a} {b} the bank fund" for a in WORDS for b in WORDS]]
     student, _, labeller = distill(corpus, pool, chosen, tmp_path, CPU)
     assert evaluate(labeller.scorer(False), corpus.test)[0].accuracy > 0.7
@@ -108,7 +110,9 @@ def test_a_number_is_one_token_and_an_unknown_word_is_spelt_out():
 
 def test_word2vec_and_glove_files_give_the_same_vectors(tmp_path):
     (tmp_path / "glove").write_text("up 1 2\ndown 3 -4\n")
-    (tmp_path / "w2v").write_bytes(b"4 2\r\nUp 1 2 \r\nup 9 9 \r\n\r\ndown town 5 5\r\ndown 3 -4 \r\n")
+    (tmp_path / "w2v").write_bytes(
+        b"4 2\r\nUp 1 2 \r\nup 9 9 \r\n\r\ndown town 5 5\r\ndown 3 -4 \r\n"
+    )
     for name in ("glove", "w2v"):
         assert VectorFile(tmp_path / name).vectors(["down", "up"]).tolist() == [[3, -4], [1, 2]]
 

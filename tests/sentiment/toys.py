@@ -10,7 +10,8 @@ from tickmood.history.datasets_formats import examples
 UNTIL = datetime(2024, 1, 1, tzinfo=UTC)
 # Invented words, so that no trained model knows the answers.
 SIGNS = {"positive": "zorp", "neutral": "blick", "negative": "quax"}
-FILLER = "the firm said its market share price plan board year bank fund deal sales unit".split()
+_PLAIN = "the firm said its market share price plan board year bank fund deal sales unit"
+FILLER = _PLAIN.split()
 WORDS = [*SIGNS.values(), *FILLER]
 
 

@@ -36,6 +36,9 @@ Labels = Annotated[
 Until = Annotated[
     str | None, typer.Option(metavar="TIME", help="No text in your files is later. Default: now.")
 ]
+Generated = Annotated[
+    int | None, typer.Option(help="Model-labelled phrases of slang and negation to add.")
+]
 Cell = Annotated[str | None, typer.Option(help="rnn, gru or lstm.")]
 Layers = Annotated[int | None, typer.Option(help="Recurrent layers.")]
 Width = Annotated[int | None, typer.Option(help="Units in a layer, in each direction.")]
@@ -60,6 +63,7 @@ def train(
         str | None, typer.Option(metavar="MODEL", help='Train "shipped" or another model further.')
     ] = None,
     preset: Annotated[str | None, typer.Option(help="standard or classic.")] = None,
+    generated: Generated = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     labels: Labels = None,
@@ -111,7 +115,7 @@ def distill(
     teacher_rate: Annotated[float | None, typer.Option(help="Its peak learning rate.")] = None,
     texts: Annotated[int | None, typer.Option(help="Texts to take from each --unlabelled.")] = None,
     augmented: Annotated[int | None, typer.Option(help="Variations of labelled texts.")] = None,
-    generated: Annotated[int | None, typer.Option(help="Phrases of slang and negation.")] = None,
+    generated: Generated = None,
     text_column: TextColumn = None,
     label_column: LabelColumn = None,
     labels: Labels = None,

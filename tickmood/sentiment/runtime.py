@@ -6,6 +6,7 @@ import numpy as np
 import onnxruntime
 from numpy.typing import NDArray
 
+from tickmood.core.errors import TickmoodError
 from tickmood.sentiment.folder import Floats, Model, Shape
 from tickmood.sentiment.tokens import Ints
 
@@ -27,7 +28,12 @@ def onnx_logits(model: Model) -> Callable[[Ints], Floats]:
     constants = graph_constants(model.manifest.shape, model.weights)
     values = [onnxruntime.OrtValue.ortvalue_from_numpy(array) for array in constants.values()]
     options.add_external_initializers(list(constants), values)  # copied by the session
-    session = onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
+    try:
+        session = onnxruntime.InferenceSession(model.graph, options, ["CPUExecutionProvider"])
+    except Exception as error:  # ONNX Runtime's errors share no narrower class
+        raise TickmoodError(
+            f"The graph of {model.name} does not load ({error}); copy or train it again."
+        ) from None
 
     def logits(ids: Ints) -> Floats:
         result: Floats = session.run(["logits"], {"input0": table.take(ids, 0)})[0]

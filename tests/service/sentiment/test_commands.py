@@ -35,7 +35,13 @@ def run(home):
 
 def store(home, *posts):
     rows = [
-        {"source": "test", "id": str(n), "kind": "post", "recorded": False, "known_at": post["event_time"]}
+        {
+            "source": "test",
+            "id": str(n),
+            "kind": "post",
+            "recorded": False,
+            "known_at": post["event_time"],
+        }
         | post
         for n, post in enumerate(posts)
     ]
@@ -47,13 +53,20 @@ def test_score_prints_a_line_for_each_text_with_its_assets(run):
     plain, pair = run("score", "Profit soared", "long $ETH, short bitcoin")
     assert (plain["label"], plain["assets"]) == ("positive", [])
     assert plain["score"] == pytest.approx(plain["positive"] - plain["negative"], abs=1e-6)
-    assert {a["symbol"]: a["label"] for a in pair["assets"]} == {"ETH": "positive", "BTC": "negative"}
+    assert {a["symbol"]: a["label"] for a in pair["assets"]} == {
+        "ETH": "positive",
+        "BTC": "negative",
+    }
 
 
 def test_a_scored_file_keeps_its_rows_columns_and_order(run, tmp_path):
-    (tmp_path / "in.csv").write_text("id;Tweet;label\n007;Profit soared;x\n2;;y\n3;=Sales plunged;z\n")
+    (tmp_path / "in.csv").write_text(
+        "id;Tweet;label\n007;Profit soared;x\n2;;y\n3;=Sales plunged;z\n"
+    )
     run("score", "--input", tmp_path / "in.csv", "-o", tmp_path / "out.csv")
-    assert pl.read_csv(tmp_path / "out.csv", infer_schema=False)[:, :4].to_dict(as_series=False) == {
+    assert pl.read_csv(tmp_path / "out.csv", infer_schema=False)[:, :4].to_dict(
+        as_series=False
+    ) == {
         "id": ["007", "2", "3"],
         "Tweet": ["Profit soared", None, "'=Sales plunged"],
         "input_label": ["x", "y", "z"],
@@ -89,13 +102,18 @@ def test_retrain_compare_switch_rescore_and_roll_back(run, home, tmp_path):
     [trained] = run("sentiment", "train", tmp_path / "own.csv", "--start-from", "shipped")
     accuracy = {result["model"]: result["accuracy"] for result in trained["results"]}
     assert accuracy[trained["model"]] > accuracy[shipped] + 0.2
-    [tested] = run("sentiment", "evaluate", tmp_path / "own.csv", "--held-out", "--model", trained["model"])
+    [tested] = run(
+        "sentiment", "evaluate", tmp_path / "own.csv", "--held-out", "--model", trained["model"]
+    )
     assert tested["results"][0]["accuracy"] == accuracy[trained["model"]]
     assert active_scorer(home).name == shipped
 
     home.models.use(ROLE, trained["model"])
     assert active_scorer(Home(home.path)).name == trained["model"]
-    assert [line["label"] for line in run("score", "not bullish", "Profit soared")] == ["negative", "positive"]
+    assert [line["label"] for line in run("score", "not bullish", "Profit soared")] == [
+        "negative",
+        "positive",
+    ]
     assert run("sentiment", "rescore", "--to", "2024-03-06")[0]["rescored"] == 1
     [rest] = run("sentiment", "rescore")
     assert (rest["rescored"], rest["already_done"]) == (2, 1)
@@ -115,7 +133,11 @@ def test_a_new_model_comes_with_its_card_and_report(run, home, tmp_path):
     assert "1 GRU layer(s) of width 8" in (folder / "card.md").read_text()
     assert "later than 2020-01-01" in (folder / "card.md").read_text()
     report = (folder / "report.html").read_text()
-    assert (report.count("<svg"), "<b>own" in report, "called neutral" in report) == (4, False, True)
+    assert (report.count("<svg"), "<b>own" in report, "called neutral" in report) == (
+        4,
+        False,
+        True,
+    )
     (tmp_path / "speech.txt").write_text(HAWKISH)
     assert run("speech", tmp_path / "speech.txt", "--model", trained["model"])[0]["stance"] is None
 
@@ -123,7 +145,13 @@ def test_a_new_model_comes_with_its_card_and_report(run, home, tmp_path):
 def test_a_speech_is_compared_with_the_same_speakers_previous_one(run, home, tmp_path):
     def speech(days, author, title, text):
         when = NOON + timedelta(days=days)
-        return {"event_time": when, "kind": "speech", "author": author, "title": title, "text": text}
+        return {
+            "event_time": when,
+            "kind": "speech",
+            "author": author,
+            "title": title,
+            "text": text,
+        }
 
     store(
         home,
@@ -144,7 +172,9 @@ def test_a_speech_is_compared_with_the_same_speakers_previous_one(run, home, tmp
 
 def test_powell_sounds_more_hawkish_in_2022_than_in_2020(run, shared_data):
     pages = shared_data / "text" / "fed_speeches" / "html"
-    [report] = run("speech", pages / "powell20220826a.htm", "--previous", pages / "powell20200827a.htm")
+    [report] = run(
+        "speech", pages / "powell20220826a.htm", "--previous", pages / "powell20200827a.htm"
+    )
     assert (report["speaker"], report["day"]) == ("Chair Jerome H. Powell", "2022-08-26")
     assert report["stance"] > 0 < report["change"]["stance"]
     assert "inflation" in report["summary"]

@@ -57,6 +57,8 @@ def model_card(model: Model, origin: Provenance, results: list[Result]) -> str:
 def _other_origins(origin: Provenance) -> Iterable[str]:
     if origin.start:
         yield f"Training began from {origin.start}, so the data and terms on its card also apply."
+    if origin.unlabelled is None and origin.recipe.generated:
+        yield "It also learnt from generated phrases, which are model-labelled."
     if origin.unlabelled is not None:
         yield (
             f"It was distilled from {origin.recipe.teacher}, fine-tuned on the rows above. The "

@@ -21,9 +21,10 @@ from tickmood.sentiment.training.embeddings import reduced
 from tickmood.sentiment.training.phrases import generated_phrases
 from tickmood.sentiment.training.recipe import Recipe
 from tickmood.sentiment.training.student import Lessons, Student
-from tickmood.sentiment.training.targets import label_targets, repeats
+from tickmood.sentiment.training.targets import answered, label_targets, repeats
 from tickmood.sentiment.training.teacher import Teacher
-from tickmood.sentiment.training.transfer import POLICY, pick_unlabelled, variations
+from tickmood.sentiment.training.transfer import POLICY, pick_unlabelled
+from tickmood.sentiment.training.variations import nearest_words, variations
 from tickmood.sentiment.training.vocabulary import tokens_of
 
 _CHUNK = 8192  # texts labelled between two saves
@@ -75,12 +76,9 @@ def distill(
     torch.manual_seed(recipe.seed)
     tokenizer, pretrained = runs.vocabulary(words, recipe)
     labeller = trained_teacher(corpus, recipe, work, device)
-    # Some dimensions of each embedding hold what the teacher makes of that word alone.
+    # Each pretrained vector also gets what the teacher makes of that word alone.
     alone = labeller.read([token.removeprefix("##") for token in tokens_of(tokenizer)], "Words")[1]
-    learnt = max(1, recipe.dimensions // 4)
-    vectors = torch.cat(
-        [reduced(pretrained, recipe.dimensions - learnt), reduced(alone, learnt)], 1
-    )
+    vectors = torch.cat([reduced(pretrained), reduced(alone, _STATE_DIMENSIONS)], 1)
     lessons = _lessons(labeller, corpus.train, transfer, phrases)
     torch.manual_seed(recipe.seed)
     student = runs.new_student(tokenizer, vectors, recipe, device)
@@ -107,7 +105,9 @@ def transfer_texts(
     device: torch.device,
 ) -> pl.DataFrame:
     """Rows of `words` and `task` for the teacher to label. None duplicates a held-out text."""
-    parts = [corpus.unseen(variations(corpus.train, recipe.augmented, recipe.seed))]
+    tokenizer, vectors = runs.vocabulary(corpus.train["words"].to_list(), recipe)
+    neighbours = nearest_words(tokens_of(tokenizer), vectors)
+    parts = [corpus.unseen(variations(corpus.train, recipe.augmented, neighbours, recipe.seed))]
     scout = None
     for texts in unlabelled:
         picked_from = list(texts), corpus.train["words"].to_list(), corpus.test["words"].to_list()
@@ -148,8 +148,7 @@ def _lessons(
     targets[~asked & off_policy, 3:] = torch.from_numpy(NEUTRAL[3:])
     targets[~asked, 3:] *= _OFF_POLICY_WEIGHT
     peoples = label_targets(labelled)
-    answered = peoples.unflatten(1, (2, 3)).sum(2).repeat_interleave(3, 1)
-    targets[: labelled.height].lerp_(peoples, answered * _PEOPLES_SHARE)
+    targets[: labelled.height].lerp_(peoples, answered(peoples) * _PEOPLES_SHARE)
     states = reduced(states, _STATE_DIMENSIONS)
     once = torch.ones(transfer.height + phrases.height, dtype=torch.int64)
     return Lessons(

@@ -97,10 +97,10 @@ def open_embeddings(source: str) -> TokenTable | VectorFile:
     return VectorFile(Path(source)) if Path(source).is_file() else TokenTable(source)
 
 
-def reduced(vectors: Tensor, dimensions: int) -> Tensor:
+def reduced(vectors: Tensor, dimensions: int | None = None) -> Tensor:
     """The leading principal components, with a mean variance of one."""
     centred = vectors - vectors.mean(0)
-    if vectors.shape[1] > dimensions:
+    if dimensions and vectors.shape[1] > dimensions:
         centred = centred @ torch.linalg.eigh(centred.T @ centred).eigenvectors[:, -dimensions:]
     return centred / centred.std()
 

@@ -27,13 +27,13 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     dropout: Annotated[float, Meta(ge=0, lt=1)] = 0.3
     validation: Annotated[float, Meta(ge=0.001, lt=1)] = 0.2  # share of the non-test rows
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
+    generated: Annotated[int, Meta(ge=0)] = 0  # model-labelled phrases of slang and negation
     # Distillation only.
     teacher: str = "FacebookAI/roberta-base"
     teacher_epochs: Count = 1
     teacher_rate: Rate = 5e-5
     texts: Annotated[int, Meta(ge=0)] = 10_000  # taken from each unlabelled source
     augmented: Annotated[int, Meta(ge=0)] = 20_000
-    generated: Annotated[int, Meta(ge=0)] = 20_000
 
     def shape(self, dimensions: int) -> Shape:
         window = 81 if self.classic else 96
@@ -42,7 +42,7 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 # A model that is trained further keeps these from its first training.
 SHAPING = ("cell", "layers", "width", "dimensions", "classic", "embeddings", "vocabulary")
-DISTILLATION_ONLY = ("teacher", "teacher_epochs", "teacher_rate", "texts", "augmented", "generated")
+DISTILLATION_ONLY = ("teacher", "teacher_epochs", "teacher_rate", "texts", "augmented")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "standard": {},
@@ -54,13 +54,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "learning_rate": 1e-3,
     },
     # Small steps, so that a few new labels adjust a trained model without erasing it.
-    "retrain": {"epochs": 6, "batch": 32, "learning_rate": 5e-4, "dropout": 0.1},
+    "retrain": {"epochs": 6, "batch": 32, "learning_rate": 5e-4, "dropout": 0.1, "generated": 4000},
     "distill": {
         "epochs": 16,
         "batch": 128,
         "learning_rate": 4e-3,
         "dropout": 0.1,
         "validation": 0.1,
+        "generated": 20_000,
     },
 }
 

@@ -2,10 +2,10 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
-import polars as pl
 import torch
 from tokenizers import Tokenizer
 from torch import Tensor
@@ -15,12 +15,13 @@ from tickmood.sentiment.folder import Model
 from tickmood.sentiment.network import Network
 from tickmood.sentiment.scorer import rnn_scorer
 from tickmood.sentiment.stop_words import STOP_WORDS
+from tickmood.sentiment.training.adapter import Adapter
 from tickmood.sentiment.training.corpus import Corpus
 from tickmood.sentiment.training.embeddings import TokenTable, VectorFile, open_embeddings, reduced
 from tickmood.sentiment.training.phrases import generated_phrases
 from tickmood.sentiment.training.recipe import Recipe
 from tickmood.sentiment.training.student import Lessons, Student
-from tickmood.sentiment.training.targets import label_targets, repeats
+from tickmood.sentiment.training.targets import answered, label_targets, repeats
 from tickmood.sentiment.training.vocabulary import (
     basic_english_tokenizer,
     finance_tokenizer,
@@ -28,7 +29,7 @@ from tickmood.sentiment.training.vocabulary import (
 )
 
 # LayerNorm undoes the scale, so this only sets how far one step of AdamW moves an embedding.
-_EMBEDDING_SCALE = 0.5
+_EMBEDDING_SCALE = 1.5
 
 
 def train(
@@ -36,14 +37,20 @@ def train(
 ) -> tuple[Student, History]:
     """`work` holds the checkpoint, from which the same call carries on after an interruption."""
     torch.manual_seed(recipe.seed)
-    words = corpus.train["words"].to_list()
-    lessons = Lessons(words, label_targets(corpus.train), repeats(corpus.train))
+    count = min(recipe.generated, corpus.train.height)  # never enough to drown people's labels
+    phrases = corpus.unseen(generated_phrases(count, recipe.seed))
+    words = corpus.train["words"].to_list() + phrases["words"].to_list()
+    lessons = Lessons(
+        words,
+        torch.cat([label_targets(corpus.train), label_targets(phrases)]),
+        torch.cat([repeats(corpus.train), torch.ones(phrases.height, dtype=torch.int64)]),
+    )
     if start is None:
         tokenizer, vectors = vocabulary(words, recipe)
-        student = new_student(tokenizer, reduced(vectors, recipe.dimensions), recipe, device)
+        student = new_student(tokenizer, vectors, recipe, device)
     else:
         student = Student(Network.of(start, recipe.dropout).to(device), start.tokenizer)
-        lessons = _with_rehearsal(lessons, start, corpus, recipe.seed)
+        lessons = _with_rehearsal(lessons, start, corpus.train.height)
     return student, teach(student, lessons, corpus, recipe, work)
 
 
@@ -70,11 +77,15 @@ def vocabulary(words: Sequence[str], recipe: Recipe) -> tuple[Tokenizer, Tensor]
 
 
 def new_student(
-    tokenizer: Tokenizer, vectors: Tensor, recipe: Recipe, device: torch.device
+    tokenizer: Tokenizer, pretrained: Tensor, recipe: Recipe, device: torch.device
 ) -> Student:
+    vectors = reduced(pretrained, recipe.dimensions)
     network = Network(recipe.shape(vectors.shape[1]), len(vectors), recipe.dropout)
     network.embedding.weight.data = (vectors * _EMBEDDING_SCALE).contiguous()
-    return Student(network.to(device), tokenizer)
+    if recipe.freeze_embeddings or recipe.classic:
+        return Student(network.to(device), tokenizer)
+    adapter = Adapter(pretrained - pretrained.mean(0), vectors.shape[1])
+    return Student(network.to(device), tokenizer, adapter.to(device))
 
 
 def fingerprint(*parts: object) -> str:
@@ -82,12 +93,9 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]
 
 
-def _with_rehearsal(lessons: Lessons, start: Model, corpus: Corpus, seed: int) -> Lessons:
-    """Where the new labels are silent, the model is held to its old answers."""
-    phrases: pl.DataFrame = corpus.unseen(generated_phrases(min(len(lessons.words), 4000), seed))
-    words = lessons.words + phrases["words"].to_list()
-    old = torch.from_numpy(rnn_scorer(start, "cpu").probabilities(words))
-    new = torch.cat([lessons.targets, torch.zeros(phrases.height, 6)])
-    labelled = new.unflatten(1, (2, 3)).sum(2).repeat_interleave(3, 1) > 0
-    counts = torch.cat([lessons.repeats, torch.ones(phrases.height, dtype=torch.int64)])
-    return Lessons(words, torch.where(labelled, new, old), counts)
+def _with_rehearsal(lessons: Lessons, start: Model, labelled: int) -> Lessons:
+    """Where the first `labelled` lessons are silent, the model is held to its old answers."""
+    old = torch.from_numpy(rnn_scorer(start, "cpu").probabilities(lessons.words))
+    said = answered(lessons.targets) > 0
+    said[labelled:] = False
+    return replace(lessons, targets=torch.where(said, lessons.targets, old))

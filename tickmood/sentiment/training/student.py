@@ -1,5 +1,6 @@
 """Fitting the RNN, to people's labels or to a teacher's."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -16,6 +17,7 @@ from tickmood.sentiment.labels import TASKS
 from tickmood.sentiment.network import Network
 from tickmood.sentiment.runtime import graph_constants
 from tickmood.sentiment.tokens import Encoder, Ints, Windows
+from tickmood.sentiment.training.adapter import Adapter
 from tickmood.sentiment.training.graph import onnx_graph
 from tickmood.sentiment.training.recipe import Recipe
 from tickmood.sentiment.training.targets import cross_entropy, label_targets
@@ -36,6 +38,7 @@ class Lessons:
 class Student:
     network: Network
     tokenizer: Tokenizer
+    adapter: Adapter | None = None
 
     def model(self, tasks: set[str], trained_until: datetime) -> Model:
         labels = {task: names for task, names in TASKS.items() if task in tasks}
@@ -55,6 +58,8 @@ class Student:
         targets = lessons.targets[windows.owners].to(device)
         seen = np.repeat(np.arange(len(windows.owners)), lessons.repeats.numpy()[windows.owners])
         modules = nn.ModuleDict({"network": network})
+        if self.adapter:
+            modules["adapter"] = self.adapter
         if lessons.states is not None:
             states = lessons.states[windows.owners].to(device)
             modules["matcher"] = nn.Linear(network.head.in_features, states.shape[1]).to(device)
@@ -89,15 +94,16 @@ class Student:
             seed=recipe.seed,
             cpu_bf16=True,
         )
-        history = fit(
-            modules,
-            lambda generator: _equal_batches(windows, seen, recipe.batch, generator),
-            loss,
-            validate,
-            schedule,
-            checkpoint=checkpoint,
-            progress="Training",
-        )
+        with self.adapter.attached(network) if self.adapter else nullcontext():
+            history = fit(
+                modules,
+                lambda generator: _equal_batches(windows, seen, recipe.batch, generator),
+                loss,
+                validate,
+                schedule,
+                checkpoint=checkpoint,
+                progress="Training",
+            )
         _calibrate(network, held, truth)
         return history
 

@@ -17,6 +17,11 @@ def label_targets(rows: pl.DataFrame) -> Tensor:
     return torch.from_numpy(hot.cast(pl.Float32).to_numpy(order="c", writable=True))
 
 
+def answered(targets: Tensor) -> Tensor:
+    """For each of the six columns, the sum of its task's three."""
+    return targets.unflatten(1, (len(TASKS), -1)).sum(2).repeat_interleave(3, 1)
+
+
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """Each row's loss. A task counts as much as its targets sum to."""
     log_probabilities = logits.float().unflatten(1, (len(TASKS), -1)).log_softmax(2).flatten(1)

@@ -1,6 +1,5 @@
-"""The texts that a teacher labels: a pick of unlabelled ones, and variations of labelled ones."""
+"""Picking the unlabelled texts that a teacher labels."""
 
-import re
 from collections.abc import Sequence
 from random import Random
 
@@ -11,7 +10,6 @@ from tickmood.sentiment.cleaning import ASSET, TARGET, clean
 from tickmood.sentiment.scorer import Scorer
 from tickmood.sentiment.sentences import split_sentences
 from tickmood.sentiment.training.corpus import Corpus, key
-from tickmood.sentiment.training.targets import repeats
 
 # A stance is only asked of sentences on these subjects; the rest are taught as neutral.
 POLICY = (
@@ -22,18 +20,6 @@ POLICY = (
 )
 _LONGEST_POST = 70  # words; anything longer is a document, and is split into sentences
 _CANDIDATES = 5  # for each text picked
-_OPPOSITES = """
-up/down rose/fell rise/fall rises/falls rising/falling increased/decreased increase/decrease
-grew/declined higher/lower high/low highs/lows profit/loss profits/losses gain/drop gains/loses
-buy/sell buying/selling bought/sold long/short longs/shorts calls/puts bullish/bearish bulls/bears
-beat/miss beats/misses strong/weak stronger/weaker good/bad better/worse best/worst above/below
-upgraded/downgraded upgrades/downgrades raised/cut raises/cuts raise/lower positive/negative
-widened/narrowed widens/narrows improved/weakened green/red more/less won/lost wins/loses
-upside/downside upward/downward tighten/ease tightening/easing restrictive/accommodative
-elevated/subdued jumps/slumps surges/plunges top/bottom 📈/📉 🚀/🩸
-"""
-_OPPOSITE = {a: b for p in _OPPOSITES.split() for a, b in (p.split("/"), p.split("/")[::-1])}
-_AUXILIARY = re.compile(r"\b(is|are|was|were|will|would|has|have|does|did|am)( not)?\b")
 
 
 def pick_unlabelled(
@@ -54,21 +40,6 @@ def pick_unlabelled(
     random = Random(seed)
     aimed = [_aimed(words, random) for words in picked["words"]]
     return picked.with_columns(words=pl.Series(aimed, dtype=pl.String))
-
-
-def variations(rows: pl.DataFrame, count: int, seed: int) -> pl.DataFrame:
-    """New texts near the labelled ones. Many change the meaning, which is what they teach."""
-    random = Random(seed)
-    by_source = {source: part["words"].to_list() for (source,), part in rows.group_by("source")}
-    chosen = random.choices(
-        rows.select("source", "task", "words").rows(), (repeats(rows) ** 2).tolist(), k=count
-    )
-    made = [
-        (task, _varied(words, random.choice(by_source[source]), random))
-        for source, task, words in chosen
-    ]
-    frame = pl.DataFrame(made, {"task": pl.String, "words": pl.String}, orient="row")
-    return frame.filter(pl.col("words") != "").with_columns(text="words")
 
 
 def _candidates(texts: Sequence[str], count: int, seed: int) -> pl.DataFrame:
@@ -100,22 +71,3 @@ def _aimed(words: str, random: Random) -> str:
     if len(assets) > 1 and random.random() < 0.2:
         parts[random.choice(assets)] = TARGET
     return " ".join(parts)
-
-
-def _varied(text: str, other: str, random: Random) -> str:
-    words, others = text.split(), other.replace(TARGET, ASSET).split()
-    turning = [number for number, word in enumerate(words) if word.lower() in _OPPOSITE]
-    roll = random.random()
-    if turning and roll < 0.45:
-        at = random.choice(turning)
-        words[at] = _OPPOSITE[words[at].lower()]
-    elif 0.4 < roll < 0.55 and _AUXILIARY.search(text):
-        return _AUXILIARY.sub(lambda verb: verb[1] + ("" if verb[2] else " not"), text, count=1)
-    elif random.random() < 0.5:
-        start, end = (int(len(part) * random.uniform(0.3, 0.7)) for part in (words, others))
-        words = words[:start] + others[end:]
-    else:
-        length = max(2, int(len(words) * random.uniform(0.3, 0.7)))
-        start = random.randint(0, max(0, len(words) - length))
-        words = words[start : start + length]
-    return " ".join(words)
