@@ -21,6 +21,7 @@ Serve = Callable[[Home, Outlet, Callable[[], datetime], asyncio.Event], Coroutin
 
 ROLES = ("ingest", *STAGES, "api")
 _CLOCK = "clock"
+_BOOTSTRAP_S = 5.0
 _SAVE_US = 5_000_000
 _GAP_US = 15_000_000  # between marks; after a longer one, what the sources catch up on is late
 
@@ -47,11 +48,27 @@ def run(
                 from tickmood.service.intake import run_ingest
 
                 jobs += [_keep_time(home, outlet, stop), run_ingest(home, outlet, stop)]
+            if "predict" in roles:
+                jobs.append(_give_first_models(home, stop))
             if "api" in roles:
                 jobs.append(serve(home, outlet, now, stop))
             await together(jobs, stop)
 
     until_stopped(main)
+
+
+async def _give_first_models(home: Home, stop: asyncio.Event) -> None:
+    def look() -> None:
+        from tickmood.service.predict.bootstrap import bootstrap
+
+        for symbol in home.settings.symbols:
+            bootstrap(home, symbol)
+
+    pulse = Pulse(home, "bootstrap")
+    try:
+        await pulse.every(_BOOTSTRAP_S, look, stop)
+    finally:
+        await pulse.sign_off()
 
 
 async def _keep_time(home: Home, outlet: Outlet, stop: asyncio.Event) -> None:

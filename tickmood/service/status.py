@@ -37,6 +37,8 @@ class Status:
 
 
 def status(home: Home) -> Status:
+    from tickmood.service.predict.bootstrap import outlook
+
     marks = watermarks(home)
     return Status(
         home=str(home.path),
@@ -46,7 +48,7 @@ def status(home: Home) -> Status:
         sources=health(home),
         dropped=_dropped(home.tables.scores),
         disk=_disk(home),
-        notes=[],
+        notes=outlook(home),
     )
 
 

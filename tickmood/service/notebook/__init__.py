@@ -1,0 +1,1 @@
+"""What `import tickmood` offers: the commands as functions, with pandas frames for tables."""

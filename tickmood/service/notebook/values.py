@@ -1,0 +1,76 @@
+"""From what people type in a notebook to what the services take, and back."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import fields, is_dataclass
+from datetime import date, datetime, timedelta
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import pandas as pd
+import polars as pl
+
+from tickmood.core.time import parse_duration, parse_time
+from tickmood.service.home import Home
+
+Place = Home | str | Path | None
+When = str | date | None
+Length = str | timedelta | None
+Source = str | Path | pd.DataFrame
+Sources = Source | Iterable[Source]
+
+
+class Result(SimpleNamespace):
+    """The fields of a command's `--json`. A list of records is a frame."""
+
+
+def opened(home: Place) -> Home:
+    return home if isinstance(home, Home) else Home(home)
+
+
+def when(value: When) -> datetime | None:
+    return None if value is None else parse_time(value)
+
+
+def length(value: Length) -> timedelta | None:
+    return None if value is None else parse_duration(value)
+
+
+def several(values: str | Iterable[str]) -> list[str]:
+    return [values] if isinstance(values, str) else list(values)
+
+
+@contextmanager
+def as_paths(sources: Sources) -> Iterator[list[str]]:
+    """A frame is read as the parquet file that it would be, with an index of times or names."""
+    one = isinstance(sources, str | os.PathLike | pd.DataFrame)
+    with tempfile.TemporaryDirectory(prefix="tickmood-") as folder:
+        paths = []
+        for number, source in enumerate([sources] if one else sources):
+            if isinstance(source, pd.DataFrame):
+                path = Path(folder, f"frame-{number + 1}.parquet")
+                _with_index(source).rename(columns=str).to_parquet(path, index=False)
+                source = path
+            paths.append(os.fspath(source))
+        yield paths
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    if any(frame.index.names) and not set(frame.index.names) & set(frame.columns):
+        return frame.reset_index()
+    if isinstance(frame.index, pd.DatetimeIndex) and "time" not in frame.columns:
+        return frame.reset_index(names="time")
+    return frame
+
+
+def returned(value: Any) -> Any:
+    if isinstance(value, pl.DataFrame):
+        return value.to_pandas()
+    if isinstance(value, list | tuple) and value and is_dataclass(value[0]):
+        return pd.DataFrame(vars(returned(record)) for record in value)
+    if is_dataclass(value):
+        return Result(**{f.name: returned(getattr(value, f.name)) for f in fields(value)})
+    return value
