@@ -13,9 +13,11 @@ from tickmood.features.normalise import Normaliser
 from tickmood.features.windows import Windows
 from tickmood.predictor.models import interface
 from tickmood.predictor.models.interface import Examples, Inputs, Model, State, Task
+from tickmood.predictor.models.neural import FEWEST_STEPS
 from tickmood.predictor.models.registry import make_model
 
 LONGEST_SEQUENCE = 32  # a longer window is read several days to a step
+_FEWEST_UPDATES = 320  # so that a few short series are learnt too
 _QUIET = 0.05  # percent a day; below this, a peg and a stale quote look alike
 
 
@@ -50,22 +52,16 @@ class Recipe:
 class Classifier:
     def __init__(self, recipe: Recipe, state: State | None = None) -> None:
         self.recipe = recipe
-        network = NetworkSettings(
-            width=16,
-            dropout=recipe.dropout,
-            epochs=recipe.epochs,
-            patience=recipe.epochs,
-            batch_size=recipe.batch_size,
-            learning_rate=5e-3,
-        )
-        settings = PredictorSettings(model="lstm", network=network)
-        self.model: Model = make_model(Task("classes", 2), settings)
+        self.model = self._untrained(recipe.epochs)
         if state is not None:
             self.model.restore(state)
 
     def fit(self, series: Sequence[Series]) -> "Classifier":
-        returns, is_currency = labelled_windows(series, self.recipe.length, self.recipe.stride)
+        recipe = self.recipe
+        returns, is_currency = labelled_windows(series, recipe.length, recipe.stride)
         examples = Examples(self._inputs(returns), is_currency.astype(np.int64))
+        updates = max(len(examples) // recipe.batch_size, FEWEST_STEPS)  # in an epoch
+        self.model = self._untrained(max(recipe.epochs, _FEWEST_UPDATES // updates))
         # There are too few series to spare one for early stopping, so every epoch is run.
         self.model.fit(examples, examples[::7])
         return self
@@ -74,6 +70,17 @@ class Classifier:
         """That each window is a currency's."""
         other, currency = np.log(self.model.predict(self._inputs(returns)).clip(1e-300)).T
         return np.asarray(currency - other)
+
+    def _untrained(self, epochs: int) -> Model:
+        network = NetworkSettings(
+            width=16,
+            dropout=self.recipe.dropout,
+            epochs=epochs,
+            patience=epochs,
+            batch_size=self.recipe.batch_size,
+            learning_rate=5e-3,
+        )
+        return make_model(Task("classes", 2), PredictorSettings(model="lstm", network=network))
 
     def _inputs(self, returns: Reals) -> Inputs:
         count, length = returns.shape
@@ -84,9 +91,9 @@ class Classifier:
             steps = Normaliser("window_meanstd").apply(prices)
             context = np.empty((count, 0))
         else:
-            steps = np.stack(
-                [np.arcsinh(blocks.sum(2) / days**0.5), np.log(volatility(blocks) + _QUIET)], axis=2
-            )
+            # Shape and size go in apart, so that a rhythm shows however small it is.
+            shape = ratio(blocks.sum(2), volatility(returns)[:, None] * days**0.5, 0)
+            steps = np.stack([shape, np.log(volatility(blocks) + _QUIET)], axis=2)
             context = _statistics(returns)
         _, length, channels = steps.shape
         ends = np.arange(1, count + 1) * length - 1
