@@ -20,7 +20,7 @@ from tickmood.core.time import now_us
 from tickmood.ingest.source import Intake, Progress
 from tickmood.ingest.sources.bluesky import Bluesky, Firehose
 
-EVENTS = 200_000
+EVENTS = 100_000
 BATCH = 5000
 SETTINGS = Settings()
 KEYWORDS = [
@@ -115,6 +115,12 @@ async def over_a_socket(url: str, expected: int) -> int:
     return counter.seen
 
 
+def timed(run: Callable[[list[bytes]], int], lines: list[bytes]) -> tuple[float, float, int]:
+    wall, cpu = time.perf_counter(), time.process_time()
+    kept = run(lines)
+    return time.perf_counter() - wall, time.process_time() - cpu, kept
+
+
 def main() -> None:
     lines, on_topic = firehose()
     listener = socket.create_server(("127.0.0.1", 0))
@@ -133,13 +139,12 @@ def main() -> None:
     print("## Bluesky filter\n")
     print(
         f"{EVENTS:,} made-up Jetstream posts of {size} bytes on average, {on_topic:,} of them on "
-        "topic, against the default aliases and keywords. The peers only decode and search.\n"
+        "topic, against the default aliases and keywords. The peers only decode and search. "
+        "The best of three runs.\n"
     )
     print("| Filter | Events a second | Per second of CPU | Posts kept |\n|---|--:|--:|--:|")
     for name, run in filters.items():
-        wall, cpu = time.perf_counter(), time.process_time()
-        kept = run(lines)
-        wall, cpu = time.perf_counter() - wall, time.process_time() - cpu
+        wall, cpu, kept = min(timed(run, lines) for _ in range(3))
         print(f"| {name} | {EVENTS / wall:,.0f} | {EVENTS / cpu:,.0f} | {kept:,} |")
     server.terminate()
 
