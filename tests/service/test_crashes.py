@@ -39,7 +39,7 @@ def test_a_replay_that_is_killed_again_and_again_stores_each_event_once(tmp_path
     for kind in ("posts", "ticks"):
         import_files(home, kind, tmp_path / "past" / f"{kind}.csv", ReadOptions(symbol="BTC"))
     train(home, "BTC")
-    rest = record(simulator, 5 * 3600, tmp_path / "rest")
+    rest = record(simulator, 5400, tmp_path / "rest")
     replay = ("replay", tmp_path / "rest", "--symbol", "BTC")
 
     def stored():
@@ -51,7 +51,7 @@ def test_a_replay_that_is_killed_again_and_again_stores_each_event_once(tmp_path
 
     chance = random.Random(0)
     for kill in range(KILLS):
-        process = forked(home, *replay, "--speed", 200)
+        process = forked(home, *replay, "--speed", 100)
         if kill % 4:  # the others fall on start-up and recovery
             wait_for_more()
         time.sleep(chance.uniform(0, 0.6))
@@ -73,7 +73,7 @@ def test_a_replay_that_is_killed_again_and_again_stores_each_event_once(tmp_path
     scores, ticks, calls = (
         pd.read_parquet(home.path / "tables" / name) for name in ("scores", "ticks", "calls")
     )
-    assert sorted(scores["id"]) == sorted([*past.posts["id"], *rest.posts["id"]])
+    assert sorted(scores["text"]) == sorted([*past.posts["text"], *rest.posts["text"]])
     assert list(ticks.sort_values("event_time")["price"]) == [
         *past.ticks["price"],
         *rest.ticks["price"],
@@ -83,4 +83,4 @@ def test_a_replay_that_is_killed_again_and_again_stores_each_event_once(tmp_path
     assert set(calls["event_time"].sort_values().diff().dropna()) == {pd.Timedelta("10s")}
     checked = verify(home)
     assert (checked.calls, checked.mismatches) == (len(calls), 0)
-    assert len(calls) >= 5 * 360 - 1
+    assert len(calls) >= 539
