@@ -32,9 +32,8 @@ class Calibration:
         (rise_slope,) = _platt(rises[moved, None], outcomes[moved] > 0, overlap)
         said, came = view.mean / view.spread, changes / view.spread
         # The prior, that nothing comes true, is worth as much as a few ordinary outcomes.
-        trust = np.clip(
-            said @ came / (said @ said + 4 * overlap * np.mean(came**2) + EPSILON), 0, 1
-        )
+        doubt = 4 * overlap * np.mean(came**2) + EPSILON
+        trust = np.clip(said @ came / (said @ said + doubt), FAINTEST, 1)
         widen = np.sqrt(np.mean((came - trust * said) ** 2))
         return cls(*map(float, (move_slope, move_shift, max(rise_slope, FAINTEST), trust, widen)))
 

@@ -8,6 +8,7 @@ from tickmood.predictor.models.interface import Array, Examples, Inputs, State, 
 
 PATIENCE = 20
 FEWEST_ROWS = 20
+RARE = 0.01  # so small a share of flat outcomes is taken as a constant
 
 
 class Trees:
@@ -21,6 +22,9 @@ class Trees:
         self._task, self._settings = task, settings
         self._boosters: dict[str, lightgbm.Booster] = {}
         self._constants: dict[str, Array] = {}
+        self._bins: lightgbm.Dataset | None = (
+            None  # finding them is a third of a fit, so do it once
+        )
 
     def fit(self, train: Examples, held_out: Examples) -> None:
         x, y = train.inputs.flat(), train.targets
@@ -46,8 +50,9 @@ class Trees:
             self._boosters[name] = lightgbm.train(
                 booster.params
                 | {"early_stopping_round": 0, "num_iterations": booster.best_iteration},
-                lightgbm.Dataset(*(_rises(*rows) if name == "rises" else rows)),
+                lightgbm.Dataset(*(_rises(*rows) if name == "rises" else rows), self._bins),
             )
+        self._bins = None
 
     def predict(self, inputs: Inputs) -> Array:
         x = inputs.flat()
@@ -81,7 +86,8 @@ class Trees:
         return np.asarray(self._boosters[name].predict(x, num_threads=1))
 
     def _boost(self, name: str, objective: str, x: Array, y: Array, xh: Array, yh: Array) -> None:
-        if objective == "binary" and (min(y.sum(), (~y).sum()) < FEWEST_ROWS or not len(yh)):
+        fewest = max(FEWEST_ROWS, RARE * len(y))
+        if objective == "binary" and (min(y.sum(), (~y).sum()) < fewest or not len(yh)):
             self._constants[name] = np.array([(y.sum() + 0.5) / (len(y) + 1)])
             return
         trees = self._settings.trees
@@ -94,7 +100,8 @@ class Trees:
             "feature_fraction": trees.feature_share,
             "lambda_l2": min(trees.l2, len(y) / 200),
             "max_bin": 63,
-            "bin_construct_sample_cnt": 10_000,
+            "bin_construct_sample_cnt": 5000,
+            "feature_pre_filter": False,
             "early_stopping_round": PATIENCE,
             "seed": self._settings.seed,
             # Callers fit several models at once, and a daemon must leave cores for scoring.
@@ -102,7 +109,8 @@ class Trees:
             "force_col_wise": True,
             "verbosity": -1,
         }
-        rows = lightgbm.Dataset(x, y.astype(np.float32))
+        rows = lightgbm.Dataset(x, y.astype(np.float32), self._bins)
+        self._bins = self._bins or rows
         self._boosters[name] = lightgbm.train(
             parameters, rows, trees.rounds, [rows.create_valid(xh, yh.astype(np.float32))]
         )

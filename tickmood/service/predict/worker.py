@@ -21,6 +21,7 @@ from tickmood.store.writer import Conflict
 log = logging.getLogger(__name__)
 
 BARS_AT_ONCE = 20_000
+_NO_CALLS = empty(CALLS)
 
 
 @dataclass
@@ -55,7 +56,7 @@ class PredictWorker:
     def step(self) -> pl.DataFrame:
         """Make and store every call whose inputs are complete, and return them."""
         tables, grace = self._home.tables, to_us(self._home.settings.timing.grace)
-        traded, scored, made = tables.ticks.watermark(), tables.scores.watermark(), [empty(CALLS)]
+        traded, scored, made = tables.ticks.watermark(), tables.scores.watermark(), [_NO_CALLS]
         if traded is None:
             return made[0]
         prices_until = to_us(traded) - grace
@@ -65,6 +66,8 @@ class PredictWorker:
         try:
             while (calls := self._round(prices_until, texts_until)) is not None:
                 made.append(calls)
+                if all(follower.called == prices_until for follower in self._followers.values()):
+                    break
         except Exception as error:
             # Whether the commit landed, or a rival's did, is for the markers to say.
             self._followers.clear()
@@ -127,7 +130,7 @@ class PredictWorker:
         if (name := chosen[current].name) is None:
             until = min(until, prices_until)
             follower.called, moved = max(after, until), until > after
-            return empty(CALLS) if moved else None
+            return _NO_CALLS if moved else None
         if follower.model is None or follower.market is None or follower.model.name != name:
             follower.model = Shelved(self._home, name)
             follower.market = _live_market(follower.model)
@@ -140,7 +143,7 @@ class PredictWorker:
             return None
         # A model never calls a bar that it may have learnt from.
         after = min(max(after, to_us(facts.cutoff) - 1), until)
-        imports, calls, span = latest_imports(self._home), empty(CALLS), BARS_AT_ONCE
+        imports, calls, span = latest_imports(self._home), _NO_CALLS, BARS_AT_ONCE
         while after < until and calls.is_empty():
             reach = min(until, after + span * to_us(interval))
             market = follower.market.until(from_us(reach), imports, from_us(after))

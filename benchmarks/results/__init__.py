@@ -1,0 +1,1 @@
+"""The studies of docs/results.md. Each takes minutes, and prints its tables as Markdown."""
