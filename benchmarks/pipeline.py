@@ -79,9 +79,9 @@ def main() -> None:
     rates = [sorted(found)[ROUNDS // 2] for found in zip(*rounds, strict=True)]
     print("## Bus to parquet\n")
     print(
-        f"{len(texts):,} distinct stock tweets; the median of {ROUNDS} rounds. The pipeline's time "
-        "covers publishing, decoding, dropping duplicates, screening, scoring and committing, and "
-        "the broker shares the same cores.\n"
+        f"{len(texts):,} distinct stock tweets, each scored for one symbol; the median of "
+        f"{ROUNDS} rounds. The pipeline's time covers publishing, decoding, dropping duplicates, "
+        "screening, scoring and committing, and the broker shares the same cores.\n"
     )
     print("| Way | Texts a second | Of the bare scorer | Times row by row |\n|---|--:|--:|--:|")
     for name, found in zip(ways, rates, strict=True):

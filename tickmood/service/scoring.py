@@ -1,5 +1,6 @@
 """From posts to rows of the scores table. Live and imported texts take this one path."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 
 import polars as pl
@@ -14,6 +15,10 @@ from tickmood.service.sentiment.active import active_scorer
 
 _SCORED = {name: dtype for name, dtype in SCORES.items() if name not in ORIGIN}
 _MEMORY = timedelta(minutes=70)  # how far back screening looks
+# A guess: where it is wrong, a score goes unused.
+_ONE_ASSET = pl.col("kind").ne_missing("speech") & (
+    pl.col("symbol").is_not_null() | (pl.col("text").str.count_matches("$", literal=True) < 2)
+)
 
 
 class TextPipeline:
@@ -32,9 +37,13 @@ class TextPipeline:
             self._screener = Screener(self._home.settings, self._home.digest)
             self._learned_until = first = posts["known_at"][0]
             self._recall(first - _MEMORY, first)
-        rows = self._screener.screen(posts).filter(pl.col("dropped").ne_missing("duplicate"))
+        scorer = active_scorer(self._home)
+        with ThreadPoolExecutor(1) as thread:
+            # Screening keeps one core busy, so the model starts on the others meanwhile.
+            early = thread.submit(_whole, posts.filter(_ONE_ASSET)["text"], scorer)
+            rows = self._screener.screen(posts).filter(pl.col("dropped").ne_missing("duplicate"))
         rows = rows.with_columns(pl.col("keywords").list.join(KEYWORD_SEPARATOR))
-        return conform(rows.hstack(sentiment_of(rows, active_scorer(self._home))), _SCORED)
+        return conform(rows.hstack(sentiment_of(rows, scorer, early.result())), _SCORED)
 
     def learn_from_others(self) -> None:
         """Take in what other workers stored, so that a copy is caught on any partition."""
@@ -50,22 +59,32 @@ class TextPipeline:
             self._screener.remember(stored)
 
 
-def sentiment_of(rows: pl.DataFrame, scorer: Scorer) -> pl.DataFrame:
-    """The sentiment columns of rows that have `key`, `kind`, `text` and `mentions`, in order."""
+def sentiment_of(
+    rows: pl.DataFrame, scorer: Scorer, known: pl.DataFrame | None = None
+) -> pl.DataFrame:
+    """The sentiment columns of rows that have `key`, `kind`, `text` and `mentions`, in order.
+
+    `known` holds texts that are scored already.
+    """
     rows = rows.select("key", "kind", "text", "mentions").with_row_index("row")
     is_speech = pl.col("kind") == "speech"
     parts = [_speeches(rows.filter(is_speech), scorer)]
     if (posts := rows.filter(~is_speech)).height:
-        parts.append(_posts(posts, scorer))
+        parts.append(_posts(posts, scorer, known))
     scored = pl.concat(conform(part, {"row": pl.UInt32(), **SENTIMENT}) for part in parts)
     return scored.sort("row").drop("row").with_columns(model=pl.lit(scorer.name))
 
 
-def _posts(rows: pl.DataFrame, scorer: Scorer) -> pl.DataFrame:
+def _whole(texts: pl.Series, scorer: Scorer) -> pl.DataFrame:
+    distinct = texts.unique()  # most of a stream is retweets and copies
+    return scorer.score(distinct.to_list()).with_columns(distinct)
+
+
+def _posts(rows: pl.DataFrame, scorer: Scorer, known: pl.DataFrame | None) -> pl.DataFrame:
     several = pl.col("key").is_duplicated()
     single, grouped = rows.filter(~several), rows.filter(several).group_by("key").agg(pl.all())
-    distinct = single["text"].unique()  # most of a stream is retweets and copies
-    scores = scorer.score(distinct.to_list()).with_columns(distinct)
+    rest = single if known is None else single.join(known, "text", "anti", nulls_equal=True)
+    scores = pl.concat(s for s in (known, _whole(rest["text"], scorer)) if s is not None)
     parts = [single.select("row", "text").join(scores, "text", nulls_equal=True).drop("text")]
     if grouped.height:
         texts, mentions = grouped["text"].list.first().to_list(), grouped["mentions"].to_list()
