@@ -1,4 +1,4 @@
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -10,6 +10,8 @@ from polars.testing import assert_frame_equal
 from tests.features.markets import DAY, GRACE, HOUR, MINUTE, SECOND, START, random_ticks
 from tickmood.core.schemas import TICKS, empty
 from tickmood.features.bars import from_ticks, merged
+from tickmood.features.microstructure import tick_run
+from tickmood.features.registry import Bars
 
 EXACT = ("time", "event_time", "open", "high", "low", "close", "volume", "vwap", "trades")
 
@@ -107,3 +109,21 @@ def test_a_daily_bar_closes_with_its_market_and_weeks_start_on_monday():
     daily = pl.DataFrame([friday])
     assert from_bars(daily, DAY, GRACE)["known_at"].item() == START + 21 * HOUR + GRACE
     assert from_bars(daily, 7 * DAY, GRACE)["time"].item() == datetime(2024, 2, 26, tzinfo=UTC)
+
+
+def test_the_run_at_the_last_price_is_followed_across_bars():
+
+    seconds = [0.1, 0.2, 0.3, 0.4, 1.5, 1.6, 2.75]
+    ticks = pl.DataFrame(
+        {
+            "event_time": [int(second * 1e6) for second in seconds],
+            "price": [5.0, 7, 6, 6, 6, 6, 8],
+            "size": [1.0, 2, 4, 8, 16, 32, 64],
+        }
+    )
+    second = timedelta(seconds=1)
+    run = tick_run(Bars.of(from_ticks(ticks, second, timedelta(0)), second))
+    assert run["tick_side"].tolist() == [-1, -1, 1]
+    assert np.expm1(abs(run["tick_run_volume"])) == pytest.approx([12, 60, 64])
+    assert np.expm1(abs(run["tick_run_trades"])) == pytest.approx([2, 4, 1])
+    assert run["tick_age"] == pytest.approx([-0.6, -0.4, 0.25])

@@ -15,6 +15,9 @@ from tickmood.core.time import to_us
 from tickmood.features.arrays import Mask, Reals, Rows, Times, ratio, reals, times
 
 _REAL = pl.Float64()
+# Only where a bar is made of ticks: the sign of its latest price change (0 if it had one price),
+# and the volume and the trades since.
+_RUN = ("last_tick", "run_volume", "run_trades")
 SEALED: Schema = {
     "time": TIME,  # its start
     "event_time": TIME,  # its close
@@ -28,6 +31,7 @@ SEALED: Schema = {
     "imbalance": _REAL,  # bought less sold by takers, as a share of the volume
     "uptick": _REAL,  # the same by the tick rule: the sign of the bar's latest price change
     "spread": _REAL,
+    **dict.fromkeys(_RUN, _REAL),
 }
 TICK_COLUMNS = ("event_time", "known_at", "price", "size", "side", "spread", "import_no", "seq")
 
@@ -85,7 +89,7 @@ def merged(
 # instants in `opened_at` and `priced_at`. All four are plain microseconds.
 _PIECE = (
     *("time", "event_time", "opened_at", "priced_at", "open", "high", "low", "close", "median"),
-    *("volume", "notional", "trades", "buy_volume", "rising", "spread"),
+    *("volume", "notional", "trades", "buy_volume", "rising", "spread", *_RUN),
 )
 
 
@@ -137,6 +141,9 @@ def _tick_pieces(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> 
         "buy_volume": (volume + where_given(side, size)[0]) / 2,  # half of an unknown side's size
         "rising": total(size * step[last_step]),
         "spread": ratio(*where_given(spread, 1)),
+        "last_tick": step[last_step[last]],
+        "run_volume": total(size * (last_step == np.repeat(last_step[last], last + 1 - first))),
+        "run_trades": last + 1.0 - last_step[last],
     }
     return pl.DataFrame(
         pl.Series(name, values, nan_to_null=name in ("buy_volume", "spread"))
@@ -186,8 +193,7 @@ def _layers(
         priced_at=closed,
         median=pl.col("median").fill_null((high + low) / 2),
         notional=pl.col("notional").fill_null(pl.col("volume") * (high + low + close) / 3),
-        rising=pl.lit(None, _REAL),
-        spread=pl.lit(None, _REAL),
+        **dict.fromkeys(("rising", "spread", *_RUN), pl.lit(None, _REAL)),
     ).filter(usable)
     layers = []
     for key, layer in pieces.partition_by("interval_s", as_dict=True).items():
@@ -227,6 +233,7 @@ def _combined(pieces: pl.DataFrame) -> pl.DataFrame:
             pl.col("close").max_by("priced_at"),
             pl.col("median").median(),
             pl.col("spread").mean(),
+            pl.col(_RUN).last(),
             *map(whole_sum, ("volume", "notional", "trades", "buy_volume", "rising")),
         )
         .select(_PIECE)

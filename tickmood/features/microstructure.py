@@ -53,6 +53,31 @@ def bounce(bars: Bars) -> Columns:
     }
 
 
+@feature(lookback=_MEMORY + 2, recovery=2, group="flow")
+def tick_run(bars: Bars) -> Columns:
+    """The sign of the latest change between two trades, and how long its price has held."""
+    ticks = np.where(bars.last_tick == 0, np.sign(_steps(bars)), bars.last_tick)
+    side = np.where(np.isnan(bars.last_tick), np.nan, _latest(ticks))
+    rows = np.arange(len(side))
+    began = np.maximum(rows - _age(ticks).astype(np.int64), 0)
+
+    def since(amounts: Reals) -> Reals:
+        """Summed bar by bar: a running total's rounding would depend on where history starts."""
+        totals, going = amounts.copy(), rows[began < rows]
+        for back in range(1, _MEMORY + 1):
+            if not len(going := going[going - back >= began[going]]):
+                break
+            totals[going] += amounts[going - back]
+        return np.log1p(totals)
+
+    return {
+        "tick_side": side,
+        "tick_run_volume": side * since(bars.run_volume),
+        "tick_run_trades": side * since(bars.run_trades),
+        "tick_age": side * (bars.event_time - bars.priced_at) / (bars.event_time - bars.time),
+    }
+
+
 @feature(lookback=_MEMORY + 1, recovery=2, group="flow", directionless=True)
 def stillness(bars: Bars) -> Reals:
     return _age(_steps(bars))

@@ -21,6 +21,7 @@ class Bars:
     interval: timedelta
     time: Times
     event_time: Times
+    priced_at: Times
     open: Reals
     high: Reals
     low: Reals
@@ -33,11 +34,15 @@ class Bars:
     imbalance: Reals
     uptick: Reals
     spread: Reals
+    last_tick: Reals
+    run_volume: Reals
+    run_trades: Reals
 
     @classmethod
     def of(cls, frame: pl.DataFrame, interval: timedelta) -> "Bars":
-        numbers = (reals(frame[name]) for name in list(cls.__annotations__)[3:])
-        return cls(interval, times(frame["time"]), times(frame["event_time"]), *numbers)
+        numbers = (reals(frame[name]) for name in list(cls.__annotations__)[4:])
+        start, close, priced = (times(frame[name]) for name in ("time", "event_time", "priced_at"))
+        return cls(interval, start, close, priced, *numbers)
 
 
 @dataclass(frozen=True)
