@@ -255,9 +255,7 @@ def _is_rounded(cells: pl.Series) -> bool:
     text = cells.drop_nulls().str.strip_chars()
     if text.str.contains(r"^\d([.,]\d{1,5})?[eE]\+?(09|9|1\d)$").all():
         return True
-    return (
-        len(text) > 2 and text.str.contains(r"^\d{6}0{4,}$").all() and text.n_unique() < len(text)
-    )
+    return 1 < text.n_unique() < len(text) and text.str.contains(r"^\d{6}0{4,}$").all()
 
 
 def _days_in(cells: pl.Series) -> list[str]:

@@ -92,6 +92,14 @@ class Part:
                     stream = stack.enter_context(decompress(stream))
             yield io.BufferedReader(_Bounded(stream, disk, self.name))
 
+    def start(self) -> bytes:
+        """The first bytes. It reads on, so that a bomb is refused before any row of it is used."""
+        with self.open() as stream:
+            start = stream.read(512)
+            while self.done * self.path.stat().st_size < MB // 4 and stream.read(MB // 4):
+                pass
+        return start
+
 
 def parts_of(path: Path) -> list[Part]:
     """The file itself or, for a zip archive that is not a workbook, its members."""

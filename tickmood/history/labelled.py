@@ -11,6 +11,7 @@ from tickmood.core.errors import TickmoodError
 from tickmood.history import datasets_formats
 from tickmood.history.header import FAULT, LINE, key_of
 from tickmood.history.tables import Dialect, Table, open_table
+from tickmood.history.text import encoding_of, pieces
 
 TEXT_NAMES = (
     *("fulltext", "text", "tweet", "tweettext", "sentence", "headline", "content", "body"),
@@ -48,6 +49,27 @@ def open_texts(path: Path, column: str | None = None) -> tuple[Table, str]:
     return table, found
 
 
+def open_unlabelled(path: Path, column: str | None = None) -> tuple[Table, str]:
+    """As `open_texts`, but a .txt file that starts with no header is one text to a line."""
+    if column or path.suffix.lower() != ".txt":
+        return open_texts(path, column)
+    table = open_table(path, Dialect({*TEXT_NAMES, *LABEL_NAMES}))
+    cells = table.header or ()
+    is_header = not table.titles and all(len(cell.split()) <= 2 for cell in cells)
+    if is_header and table.find(*TEXT_NAMES):
+        return open_texts(path)
+
+    def lines() -> Iterator[pl.DataFrame]:
+        with table.part.open() as stream:
+            content = b"".join(pieces(stream, encoding_of(table.part)))
+        texts = [line.decode(errors="replace") for line in content.splitlines()]
+        rows = pl.DataFrame({"text": texts, LINE: range(1, len(texts) + 1)})
+        rows = rows.with_columns(pl.lit(None, pl.String).alias(FAULT))
+        yield rows.filter(pl.col("text").str.strip_chars() != "")
+
+    return Table(table.part, table.name, "a text to a line", lines), "text"
+
+
 def whole_chunks(table: Table) -> Iterator[pl.DataFrame]:
     """The table's chunks, up to a row that cannot be split into cells."""
     for chunk in table.chunks():
@@ -58,7 +80,7 @@ def whole_chunks(table: Table) -> Iterator[pl.DataFrame]:
 
 def read_texts(path: Path) -> list[str]:
     """Unlabelled texts. They are only a pool to draw on, so a damaged row is passed over."""
-    table, column = open_texts(path)
+    table, column = open_unlabelled(path)
     sound = (chunk.filter(pl.col(FAULT).is_null())[column] for chunk in table.chunks())
     return [text for texts in sound for text in texts.cast(pl.String).drop_nulls()]
 

@@ -94,7 +94,7 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
     numeric = [c for roles in assets.values() for r, c in roles.items() if r not in _NOT_NUMBERS]
     marks = dict.fromkeys(numeric, options.decimal) if options.decimal else None
     layout = Layout(
-        table, clock, sample, assets, marks or decimal_marks(sample, numeric, table.at), header_ends
+        table, clock, sample, assets, marks or decimal_marks(sample, numeric, table), header_ends
     )
     price = next(layout.roles[role] for role in PRICES if role in layout.roles)
     implied = apply_conventions(clock, sample, layout.numbers(sample, price))

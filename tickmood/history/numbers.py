@@ -1,11 +1,12 @@
 """Numbers as people write them: `1,234.5`, `1.234,5`, `$12`, `(3)`, `199.65K`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import polars as pl
 
 from tickmood.core.errors import TickmoodError
 from tickmood.history.header import LINE
+from tickmood.history.tables import Table
 
 _BLANKS = ["", "-", "--", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "\\n"]
 _CURRENCY = (
@@ -42,8 +43,7 @@ def _parts(cells: pl.Series) -> pl.DataFrame:
         cells.str.normalize("NFKC")
         .str.replace_all(_CURRENCY, "")
         .str.replace(r"(\d)\s+(?:[A-Z]{3,5}|shares|units)\s*$", "$1")
-        .str.replace_all(r"(\d)[ '’](\d{3})\b", "$1$2")
-        .str.replace_all(r"(\d)[ '’](\d{3})\b", "$1$2")
+        .str.replace_all(r"[ '’](\d{3})\b", "$1")
         .str.replace_all(r"\s*(\D)\s*", "$1")
         .str.replace_all("−", "-")
         .str.strip_chars(" \t'\0")
@@ -87,6 +87,12 @@ def _completed(numbers: pl.Series, cells: pl.Series, mark: str) -> pl.Series:
     return numbers.scatter(rows, _parts(cells[rows]).select(value).to_series())
 
 
+def parse_counts(cells: pl.Series) -> pl.Series:
+    """Whole numbers, in which a mark before three digits can only group thousands."""
+    plain = cells.str.replace_all(r"[.,](\d{3})\b", "$1").str.replace(",", ".", literal=True)
+    return parse_numbers(plain).round().cast(pl.Int64, strict=False)
+
+
 def share_numeric(cells: pl.Series) -> float:
     """The share of the filled cells that are numbers, under either decimal mark."""
     cells = cells.filter(~is_blank(cells))
@@ -96,11 +102,12 @@ def share_numeric(cells: pl.Series) -> float:
 
 
 def decimal_marks(
-    sample: pl.DataFrame, used: Sequence[str], at: Callable[[int], str] | None = None
+    sample: pl.DataFrame, used: Sequence[str], table: Table | None = None
 ) -> dict[str, str]:
     """Each used column's mark, as its own cells show it or else as the table's others do.
 
-    With `at`, which names a line, a column that could be read either way is refused.
+    Given the `table`, a column that could be read either way is refused. Beside commas or tabs
+    `86.655` is plain enough, but semicolons are the mark of countries that group by points.
     """
     texts = [name for name in used if sample[name].dtype == pl.String]
     digits = {name: _parts(sample[name])["digits"] for name in texts}
@@ -110,13 +117,15 @@ def decimal_marks(
     }
     overall = {mark: sum(vote[mark] for vote in votes.values()) for mark in ("point", "comma")}
     marks = dict.fromkeys(used, "point")
+    doubted = ",." if table and table.separator == ";" else ","
     for name, own in votes.items():
         vote = own if any(own.values()) else overall
         marks[name] = "comma" if vote["comma"] > vote["point"] else "point"
-        doubtful = digits[name].str.contains(r"^\d{1,3},\d{3}$").arg_true()
-        if at and len(doubtful) and not any(vote.values()):
+        doubtful = digits[name].str.contains(rf"^\d{{1,3}}[{doubted}]\d{{3}}$").arg_true()
+        if table and len(doubtful) and not any(vote.values()):
+            line, cell = sample.select(LINE, name).row(doubtful[0])
             raise TickmoodError(
-                f'{at(sample[LINE][doubtful[0]])}: the comma in "{sample[name][doubtful[0]]}" could '
-                "mark thousands or decimals; pass --decimal point or --decimal comma."
+                f'{table.at(line)}: the mark in "{cell}" could group thousands or begin decimals; '
+                "name the decimal mark with --decimal point or --decimal comma."
             )
     return marks

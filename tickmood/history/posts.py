@@ -19,7 +19,7 @@ from tickmood.history import zones
 from tickmood.history.clock import find_clock
 from tickmood.history.dialect import Record
 from tickmood.history.header import FAULT
-from tickmood.history.numbers import decimal_marks, parse_numbers
+from tickmood.history.numbers import parse_counts
 from tickmood.history.options import ReadOptions
 from tickmood.history.roles import TEXT_NAMES, Roles, given_roles, roles_by_name, some
 from tickmood.history.rows import Reading, Sieve, symbols_in
@@ -104,8 +104,6 @@ class TextReader:
                 "name it with --columns text=NAME."
             )
         self._clock = find_clock(table, sample, given | self._roles, options)
-        counts = [self._roles[role] for role in ("followers", "following") if role in self._roles]
-        self._marks = decimal_marks(sample, counts)
         read = self._clock.stamps(sample).drop_nulls("local")
         # Spreadsheets and pandas write a bare date as its midnight.
         midnights = all_midnights(read)
@@ -128,11 +126,7 @@ class TextReader:
             sieve.reject(text.str.len_chars() > MAX_TEXT_CHARS, too_long)
             issued = _issued_by_x(fields["id"])
             fields = fields.hstack(self._times(chunk, issued, sieve))
-            for role in ("followers", "following"):
-                counts = parse_numbers(
-                    fields[role], self._marks.get(self._roles.get(role, ""), "point")
-                )
-                fields = fields.with_columns(counts.round().cast(pl.Int64, strict=False))
+            fields = fields.with_columns(map(parse_counts, fields["followers", "following"]))
             is_from_x = (issued - fields["event_time"].to_physical()).abs() < 2 * DAY
             fields = sieve.kept(fields.with_columns(from_x=is_from_x.fill_null(False)))
             yield self._posts(fields), sieve.rejected()
@@ -234,7 +228,7 @@ def _issued_by_x(ids: pl.Series) -> pl.Series:
 
 def _lasting_ids(fields: pl.DataFrame) -> pl.Series:
     """A file's own ids may be row numbers that the next file reuses, so the content is added."""
-    ids = fields["id"].str.strip_prefix("'")
+    ids = fields["id"].str.strip_prefix("'").str.strip_suffix(".0")
     rows = (fields["source"] == FILE_SOURCE).arg_true()
     if rows.is_empty():
         return ids

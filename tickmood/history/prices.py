@@ -174,6 +174,8 @@ class PriceReader:
         for role in ("open", "high", "low"):
             given = self._layout.scaled(cells.optional(role)) if role in roles else close
             bar[role] = given.set(given == 0, None)
+            if (bar[role].is_null() & close.is_not_null()).any():
+                self._notes[f"Where a bar's {role} is blank, its other prices stand in."] = None
         bar["open"] = bar["open"].fill_null(close)
         ends = pl.DataFrame({"open": bar["open"], "close": close})
         bar["high"] = bar["high"].fill_null(ends.max_horizontal())

@@ -21,6 +21,9 @@ MAX_DOCUMENT = 512 * MB
 MAX_FIELDS = 2_000
 _ROWS_AT_ONCE = 20_000
 _DEPTH = 4
+_SYMBOL_KEYS = {"ticker", "symbol", "pair", "instrument"}
+# What a wrapper may say about its rows. Any other expected name marks a row.
+_WRAPPER_KEYS = _SYMBOL_KEYS | {"id", "code", "count", "adjusted", "last", "time", "timestamp"}
 _START = re.compile(rb'\s*(?:[\w.]+\s*=\s*)?(?=\{\s*["}]|\[\s*[\[{\]]|\[\d{9,},)')
 
 _key = lru_cache(maxsize=4096)(key_of)
@@ -89,7 +92,7 @@ def _parse(data: bytes, name: str) -> Any:
 
 
 def _records(value: Any, dialect: Dialect, depth: int = 0) -> Iterator[Record]:
-    """The rows in a value. They inherit the plain fields of their wrappers, such as a ticker."""
+    """The rows in a value. Those of a table inherit its wrapper's ticker, and a lone one all."""
     if isinstance(value, list) and (not value or _is_nested(value[0])):
         for item in value:
             yield from _records(item, dialect, depth + 1) if depth < 2 * _DEPTH else ()
@@ -102,7 +105,9 @@ def _records(value: Any, dialect: Dialect, depth: int = 0) -> Iterator[Record]:
     elif depth >= 2 * _DEPTH or (rows := _unwrapped(value, dialect)) is None:
         yield value
     else:
-        shared = {key: field for key, field in value.items() if not _is_nested(field)}
+        lone = isinstance(rows, dict) and not _holds_rows(rows)
+        plain = {key: field for key, field in value.items() if not _is_nested(field)}
+        shared = {key: field for key, field in plain.items() if lone or _key(key) in _SYMBOL_KEYS}
         for row in _records(rows, dialect, depth + 1):
             yield shared | row
 
@@ -119,7 +124,8 @@ def _unwrapped(value: Record, dialect: Dialect) -> Any:
             for label, row in zip(index, data, strict=False)
             if isinstance(row, list)
         ]
-    if not nested or sum(_key(key) in dialect.expected for key in plain) > isinstance(data, list):
+    fields = {key for key in map(_key, plain) if key in dialect.expected} - _WRAPPER_KEYS
+    if not nested or len(fields) > isinstance(data, list):
         return [] if "meta" in value and not data and not plain else None
     if all(is_value(key) and isinstance(field, dict) for key, field in nested.items()):
         return [{"index": key, **field} for key, field in nested.items()]
@@ -147,7 +153,10 @@ def _is_nested(value: Any) -> bool:
 
 
 def _holds_rows(value: Any) -> bool:
-    return any(map(_is_nested, islice(value.values() if isinstance(value, dict) else value, 1)))
+    if isinstance(value, list):
+        return any(map(_is_nested, value[:1]))
+    lists = (field for field in value.values() if isinstance(field, list))
+    return any(map(_is_nested, islice(value.values(), 1))) or any(map(_holds_rows, lists))
 
 
 def _is_column(value: Any) -> bool:

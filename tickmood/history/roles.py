@@ -28,14 +28,14 @@ PRICE_NAMES = _vocabulary(
     symbol="symbol ticker sym pair instrument tradingsymbol productid asset code",
     venue="venue",
     end="closetime endtime timeclose timeend periodend timeperiodend",
-    open="""open openprice priceopen opening pxopen o ouv ouverture ouvert eröffnung eröffn
+    open="""open openprice priceopen opening pxopen o mido ouv ouverture ouvert eröffnung eröffn
     eröffnungskurs erster apertura abertura 始値 开盘 开盘价 откр""",
-    high="""high highprice pricehigh pxhigh h max maximum plushaut haut hoch höchstkurs máximo
+    high="""high highprice pricehigh pxhigh h midh max maximum plushaut haut hoch höchstkurs máximo
     máxima massimo 高値 最高 最高价 макс""",
-    low="""low lowprice pricelow pxlow l min minimum plusbas bas tief tiefstkurs mínimo mínima
+    low="""low lowprice pricelow pxlow l midl min minimum plusbas bas tief tiefstkurs mínimo mínima
     minimo 安値 最低 最低价 мин""",
-    close="""close closeprice priceclose closing closingprice closelast pxlast pxclose c clôture
-    dernier schluss schlusskurs zuletzt cierre último fechamento chiusura 終値 收盘 收盘价""",
+    close="""close closeprice priceclose closing closingprice closelast pxlast pxclose c midc
+    clôture dernier schluss schlusskurs zuletzt cierre último fechamento chiusura 終値 收盘 收盘价""",
     adj_open="adjopen adjustedopen",
     adj_high="adjhigh adjustedhigh",
     adj_low="adjlow adjustedlow",

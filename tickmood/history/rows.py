@@ -1,5 +1,6 @@
-"""What the readers of prices and texts share: rejected rows, symbols, and their account of a file."""
+"""What the readers of prices and texts share: rejected rows, symbols, and a file's account."""
 
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -57,7 +58,8 @@ class Sieve:
 
     def reject_times(self, clock: Clock, local: pl.Series, utc: pl.Series) -> None:
         quoted = pl.concat_str(pl.lit('"'), clock.written(), pl.lit('"'))
-        self.reject(local.is_null(), quoted + " is not a date and time")
+        unreadable = pl.when(clock.written() != "").then(quoted + " is not a date and time")
+        self.reject(local.is_null(), unreadable.fill_null("there is no time"))
         self.reject(utc.is_null(), quoted + " was skipped by the clock as daylight saving began")
 
     def kept(self, rows: pl.DataFrame) -> pl.DataFrame:
@@ -78,7 +80,7 @@ def mapped(cells: pl.Series, meaning: Callable[[str], object], dtype: pl.DataTyp
 def symbols_in(cells: pl.Series) -> pl.Series:
     def symbol(cell: str) -> str | None:
         try:
-            return parse_symbol("_".join(cell.split()))
+            return parse_symbol("_".join(unicodedata.normalize("NFKC", cell).split()))
         except TickmoodError:
             return None
 

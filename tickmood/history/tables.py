@@ -47,6 +47,7 @@ class Table:
     header: Row | None = None  # as written; None if the columns have no names
     titles: Sequence[Row] = ()  # the rows above the table
     unit: str = "line"  # what LINE counts
+    separator: str | None = None
     first: pl.DataFrame = field(init=False)  # the first chunk
 
     def __post_init__(self) -> None:
@@ -105,8 +106,7 @@ def open_tables(path: Path, dialect: Dialect | None = None) -> Iterator[Table]:
     """The tables in a file: more than one only in a zip archive or a workbook."""
     dialect = dialect or Dialect()
     for part in parts_of(path):
-        with part.open() as stream:
-            start = stream.read(512)
+        start = part.start()
         if start.startswith(b"PAR1"):
             yield _parquet(part)
         elif start.startswith((b"PK\x03\x04", _OLD_WORKBOOK)):
@@ -267,7 +267,7 @@ def _delimited(
 
     split = delimited.SEPARATORS.get(separator)
     form = f"{encoding} text" + (f" split by {split}" if split else "")
-    return Table(part, part.name, form, chunks, header, rows[:top])
+    return Table(part, part.name, form, chunks, header, rows[:top], separator=separator)
 
 
 def _has_row_names(rows: Sequence[Row]) -> bool:

@@ -1,6 +1,7 @@
 """The text of a file, as blocks of whole lines in UTF-8."""
 
 import codecs
+import logging
 from collections.abc import Iterator
 from typing import IO
 
@@ -11,6 +12,9 @@ from tickmood.history.files import MB, Part
 
 BLOCK = 8 * MB  # larger blocks are slower, since each is then given fresh memory
 MAX_LINE = 16 * MB
+
+# It would warn of replacing characters, where a file that does not decode is refused.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def encoding_of(part: Part) -> str:

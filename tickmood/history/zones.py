@@ -37,7 +37,7 @@ _SHARED_NAMES = ("ist", "cst")  # India, Ireland or Israel; Chicago, China or Cu
 
 _OFFSET = r"(?:utc|gmt)? ?([+-])(\d\d?):?(\d\d)?"
 _NAMES = "|".join(sorted([*_HOURS, *_REGIONS, *_SHARED_NAMES], key=len, reverse=True))
-ZONE_PATTERN = rf"(?:utc|gmt)? ?[+-]\d\d?:?(?:\d\d)?|[a-z]{{4,}}/[a-z_/]+|(?:{_NAMES})\b"
+ZONE_PATTERN = rf"(?:utc|gmt)? ?[+-]\d\d?:?(?:\d\d)?|(?:us|[a-z]{{4,}})/[a-z_/]+|(?:{_NAMES})\b"
 
 
 @cache
