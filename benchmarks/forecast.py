@@ -48,7 +48,7 @@ def cells(way: Callable[[np.ndarray, int], np.ndarray], rows: int) -> str:
 
 def main() -> None:
     print(
-        "## Forecasting\n\nAn RBF SVR on the last 20 returns is searched on five time-ordered folds "
+        "## Forecasting\n\nAn RBF SVR on 20 returns is searched on five time-ordered folds "
         "of the first 70% of a generated price, and calls the rest one step ahead. The peer is "
         "`GridSearchCV` over the same C and gamma. The error is the RMSE over that of no change; "
         "the best possible is 0.981.\n\n"

@@ -24,15 +24,17 @@ def mood(
     """The average sentiment of recent texts, from -1 to 1."""
     from tickmood.service import mood as service
 
-    length = parse_duration(window)
-    found = service.mood(
-        open_home(home), optional(parse_symbol, symbol), length, optional(parse_time, at)
-    )
+    place, length = open_home(home), parse_duration(window)
+    found = service.mood(place, optional(parse_symbol, symbol), length, optional(parse_time, at))
     if json:
         return print_json(found)
     heading = f"{found.symbol or 'All texts'}, {format_duration(length)} to {format_time(found.at)}"
     if found.newest_age_s is None:
-        return typer.echo(f"{heading} UTC: no texts. Try a longer --window, or --at for the past.")
+        advice = "None are stored yet; add some with `tickmood run` or `tickmood import posts`."
+        if stored := place.tables.scores.span("known_at"):
+            first, last = map(format_time, stored)
+            advice = f"Texts are stored from {first} to {last}. Try a longer --window, or --at."
+        return typer.echo(f"{heading} UTC: no texts. {advice}")
     value = "no opinion" if found.mean is None else f"{found.mean:+.3f}"
     if found.low is not None:
         value += f" (95% interval {found.low:+.3f} to {found.high:+.3f})"

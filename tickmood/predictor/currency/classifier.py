@@ -91,9 +91,8 @@ class Classifier:
             steps = Normaliser("window_meanstd").apply(prices)
             context = np.empty((count, 0))
         else:
-            # Shape and size go in apart, so that a rhythm shows however small it is.
-            shape = ratio(blocks.sum(2), volatility(returns)[:, None] * days**0.5, 0)
-            steps = np.stack([shape, np.log(volatility(blocks) + _QUIET)], axis=2)
+            moves = np.arcsinh(blocks.sum(2) / days**0.5)
+            steps = np.stack([moves, np.log(volatility(blocks) + _QUIET)], axis=2)
             context = _statistics(returns)
         _, length, channels = steps.shape
         ends = np.arange(1, count + 1) * length - 1
@@ -126,8 +125,8 @@ def _statistics(returns: Reals) -> Reals:
             *(3 * np.log(size + _QUIET) for size in typical),
             unit.mean(1) * root,  # drift
             np.sign(returns).mean(1) * root,  # more days up than down
-            np.arcsinh((unit**3).mean(1)),  # skew
-            np.log((unit**4).mean(1) + 1e-3) - 1,  # fat tails
+            np.arcsinh((unit**2 * unit).mean(1)),  # skew
+            np.log(((unit**2) ** 2).mean(1) + 1e-3) - 1,  # fat tails
             (unit[:, 1:] * unit[:, :-1]).mean(1) * root / 2,  # momentum
             (surprise[:, 1:] * surprise[:, :-1]).mean(1) * root,  # large moves cluster
             (surprise[:, 1:] * unit[:, :-1]).mean(1) * root,  # and, in shares, follow falls
