@@ -1,13 +1,17 @@
+import shutil
 from datetime import timedelta
 
 from polars.testing import assert_frame_equal
 
 from tests.homes import deliver, make_home, tickmood, tickmood_json
 from tests.recordings import at, mark, post, tick
+from tickmood.core.health import Health
+from tickmood.core.time import now
 from tickmood.service.census import update_census
 from tickmood.service.maintenance import Maintainer
 from tickmood.service.market import load_market
 from tickmood.service.retention import roll_old_ticks
+from tickmood.service.status import forget_replaced, health
 
 DAY = 86_400
 
@@ -71,3 +75,20 @@ def test_status_counts_rows_and_reasons(tmp_path):
     assert [found["rows"][name] for name in ("scores", "ticks", "bars", "calls")] == [2, 1, 0, 0]
     assert found["dropped"] == {"few_followers": 1}
     assert "2024-03-05 12:00:01" in tickmood(home, "status").stdout
+
+
+def test_a_dead_process_is_reported_until_another_does_its_work(tmp_path):
+    home = make_home(tmp_path)
+    for name, minutes in (("score@a:1", 5), ("score@a:2", 0), ("record@a:3", 5)):
+        home.catalog.report(Health(name, True, "running", now() - timedelta(minutes=minutes)))
+    forget_replaced(home)
+    assert {part.name: part.ok for part in health(home)} == {"score@a:2": True, "record@a:3": False}
+
+
+def test_a_file_that_a_crash_left_behind_is_deleted(tmp_path):
+    home = make_home(tmp_path)
+    deliver(home, post("a", 0))
+    (stored,) = home.tables.scores.location.folder.glob("*.parquet")
+    orphan = shutil.copy(stored, stored.with_name("part-00000-uncommitted.parquet"))
+    Maintainer(home).compact()
+    assert (stored.exists(), orphan.exists()) == (True, False)
