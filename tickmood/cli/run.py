@@ -78,12 +78,13 @@ def run(
     with daemon(verbose, timed=True):
         from tickmood.service import run as service
 
-        async def serve(*shared: Any) -> None:
-            from tickmood.web import server
+        async def serve(*shared: Any, **options: Any) -> None:
+            from tickmood.web import server  # which only the role `api` needs
 
-            await server.serve(*shared, port=port)
+            await server.serve(*shared, **options)
 
-        service.run(open_home(home), serve, [role.lower() for role in roles or ()], length)
+        chosen = [role.lower() for role in roles or ()]
+        service.run(open_home(home), partial(serve, port=port), chosen, length)
 
 
 def _line(call: dict[str, Any], mood: "Mood") -> str:

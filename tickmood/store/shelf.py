@@ -79,7 +79,8 @@ class ModelShelf:
         if at is not None:
             query = query.where(activations.c.active_from <= to_us(at))
         with self._database.transaction() as connection:
-            return connection.scalar(query.order_by(activations.c.id.desc()).limit(1))
+            name: str | None = connection.scalar(query.order_by(activations.c.id.desc()).limit(1))
+        return name
 
     def activations(self) -> dict[str, list[Activation]]:
         """Each role's choices, oldest first."""
