@@ -64,6 +64,12 @@ def test_bad_events_become_dead_letters_and_block_nothing(home):
         assert reasons.str.contains(cause).sum() == 1
 
 
+def test_a_trade_dated_in_the_future_is_a_dead_letter(home):
+    deliver(home, tick(1, 0, event_time=to_us(at(86_400))), tick(2, 0, event_time=to_us(at(5))))
+    assert home.tables.ticks.read()["id"].to_list() == [2]
+    assert home.tables.dead_letters.read()["reason"].to_list() == ["it is dated in the future"]
+
+
 def test_a_deleted_post_stops_counting_from_its_deletion(home):
     gone = Deletion(source="test", id="a", author="author-a", known_at=to_us(at(5)))
     deliver(home, post("a", 0), gone, mark(10))

@@ -9,11 +9,12 @@ import polars as pl
 
 from tickmood.bus.interface import Message
 from tickmood.bus.outlet import rejected
-from tickmood.core.events import Event, Mark, Rejected
+from tickmood.core.events import Bar, Event, Mark, Rejected, Tick
 from tickmood.core.schemas import TIME, Schema
 
 _decoder = msgspec.json.Decoder(Event | Mark)
 _LINE_BITS = 16
+_AHEAD_US = 3_600_000_000
 
 
 class Batch:
@@ -54,6 +55,12 @@ class Batch:
                 continue
             if type(event) not in self._accepted:
                 event = rejected(repr(event), "this kind of event belongs on the other topic")
+            elif (
+                isinstance(event, Tick | Bar) and 0 < event.known_at < event.event_time - _AHEAD_US
+            ):
+                # Stored, it would be the symbol's latest price until that day came.
+                known_at, event = event.known_at, rejected(repr(event), "it is dated in the future")
+                event.known_at = known_at
             if not event.known_at:  # from another producer, which left the stamp to us
                 event.known_at = getattr(event, "event_time", 0) if mark is None else mark
             if mark is not None and event.known_at <= mark:
