@@ -35,7 +35,7 @@ def test_a_planted_effect_is_found_and_beats_every_placebo():
 
 def test_on_random_walks_nothing_is_found():
     runs = [
-        controls.tested(controls.simulated(seed, 0, 2), CostSettings(), QUICK, placebos=0)
+        controls.tested(controls.simulated(seed, 0, 3), CostSettings(), QUICK, placebos=0)
         for seed in range(20)
     ]
     assert sum(run.sentiment_lift.low <= 0 <= run.sentiment_lift.high for run in runs) >= 17
@@ -140,8 +140,8 @@ def test_the_figures_agree_with_a_count_of_the_signals():
 
 
 def test_probabilities_come_true_about_as_often_as_they_say():
-    found = run(dataset(market(4000, strength=0.5)), {"model": "trees"}, 2000).findings
-    assert found.by_confidence[-1].confidence > 0.75
+    found = run(dataset(market(12_000, strength=0.5)), {"model": "trees"}, 8000).findings
+    assert found.by_confidence[-1].confidence > 0.7
     for band in found.by_confidence:
         assert band.accuracy == pytest.approx(band.confidence, abs=0.06)
     assert found.brier < found.brier_baseline

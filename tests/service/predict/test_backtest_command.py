@@ -74,6 +74,15 @@ def test_the_users_own_fees_delay_and_side_are_applied_and_printed(feed):
     assert free["trades"] > max(usual["trades"], long["trades"])
 
 
+def test_where_ticks_are_stored_an_order_fills_at_the_first_one_after_its_delay(feed):
+    feed.load(0, 400, ["ticks"])
+    costs = revised(feed.home.settings.costs, {"delay": "20s"})
+    signals = backtest(feed.home, "X", costs=costs).signals.head(-3)
+    # Ticks come 7.5, 22.5, 37.5 and 52.5 seconds into each minute; a bar is known after 2.
+    ticks = feed.rows["ticks"].filter(pl.col("event_time") > signals["time"][0])
+    assert signals["entry_price"].equals(ticks["price"][1::4].head(signals.height))
+
+
 def test_each_variant_tried_on_a_period_is_counted_once(feed):
     feed.load(0, 400)
     tries = [(), (), ("--horizon", "1m"), ("--fee-bps", "1"), ("--variants", "30")]

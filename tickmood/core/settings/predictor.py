@@ -18,7 +18,7 @@ class TreeSettings(Section):
 
     rounds: int = Field(600, ge=1, description="At most this many trees; held-out rows decide.")
     learning_rate: float = Field(0.06, gt=0, le=1, description="The weight of each tree.")
-    leaves: int = Field(15, ge=2, le=4096, description="Leaves of a tree.")
+    leaves: int = Field(7, ge=2, le=4096, description="Leaves of a tree.")
     min_leaf: int = Field(
         200, ge=1, description="Rows in a leaf, or a fiftieth of all rows if that is fewer."
     )

@@ -1,6 +1,6 @@
 """A whole backtest: the walk, its trades, and every figure about them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from itertools import count
@@ -13,7 +13,7 @@ from tickmood.core.schemas import TIME
 from tickmood.core.settings.predictor import CostSettings, PredictorSettings
 from tickmood.core.time import format_duration, format_time, from_us, to_us
 from tickmood.features.splits import cut_at_share
-from tickmood.predictor.backtest.lift import Lift, sentiment_lift
+from tickmood.predictor.backtest.lift import USUAL_PLACEBOS, Lift, sentiment_lift
 from tickmood.predictor.backtest.resampling import Estimate, estimate
 from tickmood.predictor.backtest.walk import Fold, Walk, scheduled_folds, walk_forward
 from tickmood.predictor.dataset import Dataset, directions
@@ -48,6 +48,7 @@ class Terms:
     grace: timedelta = timedelta(0)  # after which a closed bar is known
     variants: int = 1
     placebos: int | None = None
+    tapes: Mapping[str, Tape] = field(default_factory=dict)  # by default, the bars that are called
 
 
 @dataclass(frozen=True)
@@ -125,18 +126,23 @@ def put_to_test(
             "or a shorter horizon."
         )
 
+    walks = count()
+
     def walk(note: str, data: Dataset, settings: PredictorSettings, folds: Sequence[Fold]) -> Walk:
-        done = count(1)
-        show(0, note)
-        return walk_forward(
-            data, settings, folds, None, lambda: show(next(done) / len(folds), note)
-        )
+        before, done = next(walks), count()
+
+        def advance() -> None:
+            expected = max(before + 1, 2 + USUAL_PLACEBOS)
+            show((before + next(done) / len(folds)) / expected, note)
+
+        advance()
+        return walk_forward(data, settings, folds, on_fold=advance)
 
     folds = scheduled_folds(data, Schedule(settings, terms.origin), terms.test_from, rows)
     full = walk(f"fitting {settings.model}", data, settings, folds)
     lift = sentiment_lift(data, settings, folds, full, walk, terms.variants, terms.placebos)
     signals = _signals(data, full, folds, settings)
-    tapes = {symbol: Tape.of(data.bars_of(symbol)) for symbol in terms.symbols}
+    tapes = {s: terms.tapes.get(s) or Tape.of(data.bars_of(s)) for s in terms.symbols}
     traded = trade(signals, tapes, terms.costs, to_us(terms.grace), data.steps, terms.variants)
     judged = traded.calls.drop_nulls(["call", "actual_return"])
     record, (chances, outcomes) = _skill(judged), _chances_and_outcomes(judged)

@@ -44,7 +44,7 @@ def estimate(values: Array, horizons: Array, seed: int = 0) -> Estimate:
     totals = np.cumsum(np.concatenate([[0], excess, excess[: length - 1]]))
     sums = totals[length:] - totals[:-length]
     random = np.random.default_rng(seed)
-    draws = [sums[random.integers(0, count, blocks)].sum() for _ in range(DRAWS)]
+    draws = [sums[random.integers(0, count, (100, blocks))].sum(1) for _ in range(DRAWS // 100)]
     # The blocks cover a little less than the sample, and were centred on its own mean.
     error = float(np.std(draws) * np.sqrt(count / (length * (blocks - 1))) / len(values))
     wide, strong = (float(stdtrit(blocks - 1, share)) for share in ((1 + LEVEL) / 2, POWER))

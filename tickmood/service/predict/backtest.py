@@ -2,24 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
 from tickmood.core.errors import TickmoodError
 from tickmood.core.settings.predictor import CostSettings, PredictorSettings
-from tickmood.core.time import MICROSECOND, to_us
+from tickmood.core.time import MICROSECOND, from_us, to_us
 from tickmood.features.market import Market
 from tickmood.learn.progress import progress_bar
 from tickmood.predictor.backtest.events import ONLY_DATED, EventStudy, event_studies
 from tickmood.predictor.backtest.findings import Findings, Terms, put_to_test, start_of_test
 from tickmood.predictor.backtest.wording import verdict
 from tickmood.predictor.dataset import Session
+from tickmood.predictor.trading import Tape
 from tickmood.service.home import Home
-from tickmood.service.predict.plan import make_plan, symbols_in
+from tickmood.service.market import coverage, load_bars
+from tickmood.service.predict.plan import INTERVALS, Plan, make_plan, symbols_in
 from tickmood.service.predict.variants import fingerprint, note_variants, variants_on
 
 MOST_PLACEBOS = 1000
+MOST_FILL_BARS = 3_000_000  # over all symbols
 
 
 @dataclass(frozen=True)
@@ -70,19 +73,21 @@ def backtest(
     plan = make_plan(home, called, settings, session, also)
     with progress_bar("Backtesting" if progress else None) as show:
         show(0, "reading prices and texts")
-        origin = plan.period(home, start, end)[0]
+        origin, last = plan.period(home, start, end)
         markets = plan.markets(home, origin, end)
         if rescored is not None:
             markets = [_rescored(home, market, rescored) for market in markets]
         data = plan.joined(markets, origin)
+        cutoff, ends = start_of_test(data, test_from), last + plan.interval
         terms = Terms(
             symbols=called,
             settings=plan.settings,
             origin=to_us(origin),
-            test_from=start_of_test(data, test_from),
+            test_from=cutoff,
             costs=costs,
             grace=home.settings.timing.grace,
             placebos=placebos,
+            tapes=dict(_finer_tapes(home, plan, called, (from_us(cutoff), min(end or ends, ends)))),
         )
         this = fingerprint(plan.model_dump(), start, end, test_from, rescored, costs.long_only)
         period = terms.test_from, int(data.time.max())
@@ -102,6 +107,27 @@ def backtest(
         notes=list(_hindsight(home, found, rescored)),
     )
     return Backtest(summary, tested.signals, tested.curve)
+
+
+def _finer_tapes(
+    home: Home, plan: Plan, symbols: Sequence[str], period: tuple[datetime, datetime]
+) -> Iterator[tuple[str, Tape]]:
+    """Orders fill on the finest prices that are stored and that fit in memory."""
+    start, end = period
+    for symbol in symbols if start < end else ():
+        venue = plan.venues[symbol]
+        # Of stored bars the coarsest decide, or their days would be missing from the tape.
+        stored = coverage(home, symbol, start, end).filter(venue=venue)["interval_s"]
+        finest = timedelta(seconds=max([1, *stored.unique()]))
+        fitting = (
+            interval
+            for interval in sorted({finest, *INTERVALS})
+            if not interval % finest and (end - start) / interval * len(symbols) <= MOST_FILL_BARS
+        )
+        if (interval := next(fitting, plan.interval)) < plan.interval:
+            bars = load_bars(home, symbol, interval, start, end, venue=venue)
+            if bars.height:
+                yield symbol, Tape.of(bars)
 
 
 def _rescored(home: Home, market: Market, model: str) -> Market:
