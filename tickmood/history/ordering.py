@@ -1,7 +1,7 @@
 """Rows in time order, from more of them than memory holds."""
 
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ _MARK_EVERY = 1_000
 
 def in_time_order(
     frames: Iterable[pl.DataFrame], by: str = "known_at", rows_at_once: int = 200_000
-) -> Iterator[pl.DataFrame]:
+) -> Generator[pl.DataFrame, None, None]:
     """The rows sorted by `by`, about `rows_at_once` at a time. Equal times keep their order."""
     with tempfile.TemporaryDirectory(prefix="tickmood-") as folder:
         runs: list[tuple[Path, int, int]] = []  # a sorted file, with its first and last time

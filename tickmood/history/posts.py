@@ -77,6 +77,8 @@ def text_roles(table: Table, sample: pl.DataFrame, given: Roles) -> Roles:
     roles = roles_by_name(TEXT_NAMES, table.columns, given)
     if _DECODED in table.columns:
         roles |= {"source": _DECODED, "replaces": "#replaces"}
+    elif {"source", "id", "fingerprint"} <= set(table.columns):  # as `export scores` writes
+        roles |= {"source": "source"}
     if "text" not in roles:
         spaces = pl.col(pl.String).exclude(FAULT).str.count_matches(r"\pL\s+\pL").mean()
         wordy = {c.name: c[0] for c in sample.select(spaces) if (c[0] or 0) >= 2}
@@ -188,6 +190,7 @@ class TextReader:
             pl.lit(FILE_SOURCE),
         )
         fields = fields.with_columns(
+            needs_id=pl.col("source").is_null() & (source == FILE_SOURCE),
             source=source,
             id=pl.when(is_page).then("page").otherwise("id"),
             author=pl.coalesce("author", "author_name"),
@@ -229,7 +232,7 @@ def _issued_by_x(ids: pl.Series) -> pl.Series:
 def _lasting_ids(fields: pl.DataFrame) -> pl.Series:
     """A file's own ids may be row numbers that the next file reuses, so the content is added."""
     ids = fields["id"].str.strip_prefix("'").str.strip_suffix(".0")
-    rows = (fields["source"] == FILE_SOURCE).arg_true()
+    rows = (fields["needs_id"] | ids.is_null()).arg_true()
     if rows.is_empty():
         return ids
     words = pl.col("text").str.to_lowercase().str.replace_all(r"[\s\p{P}]+", "")

@@ -10,7 +10,7 @@ import polars as pl
 from tickmood.core.errors import TickmoodError
 from tickmood.core.schemas import ORIGIN
 from tickmood.core.symbols import parse_symbol
-from tickmood.core.time import from_us, to_us
+from tickmood.core.time import format_time, from_us, to_us
 from tickmood.features.texts import concerning
 from tickmood.history.writer import check_output, write_table
 from tickmood.service import market
@@ -56,6 +56,8 @@ def exported_frames(
     """The rows of `[start, end)` in time order. Bars and features come symbol by symbol."""
     if what not in get_args(Exportable):
         raise TickmoodError(f'"{what}" is no table; choose {", ".join(get_args(Exportable))}.')
+    if start and end and start >= end:
+        raise TickmoodError(f"{format_time(start)} is not before {format_time(end)}; swap them.")
     symbol, venue = symbol and parse_symbol(symbol), venue and venue.strip().lower()
     if what in ("bars", "features"):
         for name in [symbol] if symbol else _symbols(home, start, end, venue):
