@@ -20,13 +20,14 @@ def home(tmp_path_factory):
 
 
 def by_pandas(home, symbol, window, at):
-    known = pd.read_parquet(home.path / "tables" / "scores").query("known_at <= @at")
+    rows = pd.read_parquet(home.path / "tables" / "scores", dtype_backend="pyarrow")
+    known = rows[rows["known_at"] <= at]
     counted = known[
         (known["known_at"] > at - window)
         & ((known["symbol"] == symbol) | (known["kind"] == "speech"))
         & known["dropped"].isna()
         & (known["label"] != "neutral")
-        & ~known["key"].isin(known["retracts"])
+        & ~known["key"].isin(known["retracts"].dropna())
     ]
     assert len(counted)
     return pytest.approx(counted["score"].astype(float).mean(), abs=1e-9), len(counted)
