@@ -14,6 +14,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 # In the order of the page.
 NAMES = (
     *("sentiment", "pipeline", "live_posts", "bluesky", "kafka_ticks", "imports", "features"),
+    "forecast",
     *("backtest", "live_call", "api", "sizing", "interfaces", "soak"),
 )
 
