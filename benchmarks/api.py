@@ -51,7 +51,9 @@ def store(home: Home, count: int, start: datetime, end: datetime, per_file: int)
     """Rows as the scorer and compaction leave them, which would take too long to score here."""
     chance, writer = np.random.default_rng(0), home.tables.scores.writer()
     score = pl.col("score")
-    rows = pl.DataFrame(list(itertools.islice(posts(), 100))).sample(per_file, with_replacement=True)
+    rows = pl.DataFrame(list(itertools.islice(posts(), 100))).sample(
+        per_file, with_replacement=True
+    )
     rows = rows.with_columns(score=chance.uniform(-1, 1, per_file)).with_columns(
         label=pl.when(score > 0).then(pl.lit("positive")).otherwise(pl.lit("negative")),
         **{"symbol": pl.lit("BTC"), "kind": pl.lit("post"), "source": pl.lit("stored")},

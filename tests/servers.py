@@ -34,7 +34,7 @@ def free_ports(count):
         return [s.getsockname()[1] for s in sockets]
 
 
-def eventually(check, seconds=120, ignoring=()):
+def eventually(check, seconds=120, ignoring=(), every=0.1):
     """The first true value of `check()`."""
     deadline = time.monotonic() + seconds
     while True:
@@ -45,7 +45,7 @@ def eventually(check, seconds=120, ignoring=()):
         except ignoring:
             if time.monotonic() > deadline:
                 raise
-        time.sleep(0.1)
+        time.sleep(every)
 
 
 @contextmanager

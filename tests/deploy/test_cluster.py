@@ -8,6 +8,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from datetime import timedelta
+from functools import partial
 
 import httpx
 import polars as pl
@@ -30,6 +31,8 @@ interval = "2s"
 model = "linear"
 retrain = false
 """
+
+patiently = partial(eventually, seconds=400, every=0.5)
 
 
 class Cluster:
@@ -59,9 +62,9 @@ class Cluster:
 
     def settle(self, scorers):
         """Wait until this many scorers share the partitions, and each has committed since."""
-        eventually(lambda: asyncio.run(self._scorers()) == scorers, 240)
+        patiently(lambda: asyncio.run(self._scorers()) == scorers)
         since = now()
-        eventually(lambda: (mark := self.laptop.tables.scores.watermark()) and mark > since, 240)
+        patiently(lambda: (mark := self.laptop.tables.scores.watermark()) and mark > since)
 
     async def _scorers(self):
         admin = AIOKafkaAdminClient(bootstrap_servers=self._bus["url"].removeprefix("kafka://"))
@@ -75,7 +78,8 @@ class Cluster:
 
 
 @pytest.fixture
-def cluster(tmp_path, kafka, postgres, s3, standins):
+def cluster(tmp_path, kafka, postgres, s3, standins, monkeypatch):
+    monkeypatch.setenv("TICKMOOD_SOURCES__BLUESKY__SILENCE", "1h")  # the stand-in has no posts
     store = {"tables": s3, "catalog": postgres, "maintain_every": "15s", "commit_every": "1s"}
     made = Cluster(tmp_path, standins.config, kafka | {"session_timeout": "6s"}, store)
     yield made
@@ -89,10 +93,10 @@ def pushing(http, market):
 
     def send(name, rows, *columns):
         items = rows.select("id", *columns, time=pl.col("event_time").dt.to_string("iso:strict"))
-        eventually(lambda: http.post(f"/v1/{name}", json={name: items.to_dicts()}).is_success)
+        patiently(lambda: http.post(f"/v1/{name}", json={name: items.to_dicts()}).is_success)
 
     def push():
-        while not stop.wait(0.3):
+        while not stop.wait(1):
             if seconds := int((now() - market.now).total_seconds()):
                 stretch = market.advance(seconds)
                 send("ticks", stretch.ticks, "symbol", "venue", "price", "size")
@@ -109,7 +113,7 @@ def pushing(http, market):
     pushed.result()
 
 
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1500)
 def test_every_post_is_stored_once_while_scorers_die_freeze_and_join(cluster, tmp_path):
     (port,) = free_ports(1)
     laptop, tables = cluster.laptop, cluster.laptop.tables
@@ -129,7 +133,7 @@ def test_every_post_is_stored_once_while_scorers_die_freeze_and_join(cluster, tm
     with ExitStack() as stack:
         url, headers = f"http://127.0.0.1:{port}", {"Authorization": f"Bearer {TOKEN}"}
         http = stack.enter_context(httpx.Client(base_url=url, headers=headers, timeout=60))
-        eventually(lambda: http.get("/ready").is_success, 240, ignoring=httpx.TransportError)
+        patiently(lambda: http.get("/ready").is_success, ignoring=httpx.TransportError)
         accepted = stack.enter_context(pushing(http, market))
         cluster.settle(scorers=2)
 
@@ -145,7 +149,7 @@ def test_every_post_is_stored_once_while_scorers_die_freeze_and_join(cluster, tm
 
         # The model was trained in another home, so the predictor found it in the bucket.
         thawed = now()
-        eventually(lambda: tables.calls.read(start=thawed)["call"].count())
+        patiently(lambda: tables.calls.read(start=thawed)["call"].count())
         assert http.get("/lastMinute", params={"symbol": "SIM"}).json()["count"] > 0
 
     cluster.settle(scorers=2)

@@ -89,7 +89,7 @@ def test_the_figures_follow_the_tables_and_the_chosen_symbol(site, visit):
     site.add("calls", [call(0, "down", 0.71)])
     site.now += timedelta(seconds=2)
     expect(page.locator("#feed .post").first).to_contain_text("just now")
-    expect(page.locator("#mood .big")).to_have_text("+0.00")
+    expect(page.locator("#mood .big")).to_have_text("0.00")
     expect(page.locator("#price .big")).to_have_text("64,250.50")
     expect(page.locator("#call")).to_contain_text("Down71%")
 

@@ -19,10 +19,10 @@ from tickmood.web.shapes import Call, Sentiment
 
 log = logging.getLogger(__name__)
 
-REFRESH_S = 0.2
+POLL_S = 0.15
 STALE_S = 30.0
 POSTS_PER_EVENT = 50
-_MOOD_EVERY_S = 0.9
+_MOOD_EVERY_S = 0.9  # the window slides this often even if nothing is stored
 _WATCHED_S = 60.0  # a symbol's mood is kept ready for this long after it was last asked for
 _MOST_WATCHED = 64
 
@@ -82,14 +82,16 @@ class Relay:
                     self._refreshed_at, self._trouble = time.monotonic(), None
                     self.broadcast.send(events.get)
                 self._tried.set()
-                await asyncio.sleep(REFRESH_S)
+                await asyncio.sleep(POLL_S)
 
     def _refresh(
         self, watched: set[str | None], heard: set[str | None]
     ) -> tuple[Snapshot, dict[str | None, bytes]]:
         self._view = self._view or LiveView(self._home)
-        snapshot = self._view.refresh(self._now(), watched)
         with_mood = time.monotonic() - self._mood_sent_at >= _MOOD_EVERY_S
+        if self._snapshot and not (with_mood or self._view.outdated()):
+            return self._snapshot, {}
+        snapshot = self._view.refresh(self._now(), watched)
         if with_mood:
             self._mood_sent_at = time.monotonic()
         return snapshot, {symbol: _events(snapshot, symbol, with_mood) for symbol in heard}

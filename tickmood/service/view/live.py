@@ -60,6 +60,11 @@ class LiveView:
         self._scores_version = -1
         self._previous: pl.DataFrame | None = None
 
+    def outdated(self) -> bool:
+        """Whether anything was committed since the last refresh."""
+        versions = self._tables.scores.version(), self._tables.calls.version()
+        return versions != (self._scores_version, self._calls_version)
+
     def refresh(self, now: datetime, symbols: Collection[str | None]) -> Snapshot:
         version, watermark = self._tables.scores.version(), self._tables.scores.watermark()
         recent = self._texts.refresh(now)

@@ -128,13 +128,15 @@ def _fill(
     limit: int,
 ) -> Page:
     """Read ever longer stretches until there is a page. Rows of one time share a page."""
-    rows, reach_us = read(start, start), to_us(spacing) * (limit + 1)
-    while start < end:
+    stretches, start, reach_us = [], min(start, end), to_us(spacing) * (limit + 1)
+    while True:
         until = from_us(min(to_us(start) + reach_us, to_us(end)))
-        rows = pl.concat([rows, read(start, until)])
+        stretches.append(read(start, until))
+        rows = pl.concat(stretches)
         beyond = rows["time"][limit:]
         following = beyond.filter(beyond > rows["time"][0]) if len(beyond) else beyond
         if len(following):
             return Page(rows.filter(pl.col("time") < following[0]), following[0])
+        if until == end:
+            return Page(rows, None)
         start, reach_us = until, 4 * reach_us
-    return Page(rows, None)

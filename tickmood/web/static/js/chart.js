@@ -33,6 +33,7 @@ export class MarketChart {
     this.candles = chart.addSeries(charts.CandlestickSeries, { borderVisible: false });
     this.texts = chart.addSeries(charts.HistogramSeries, { ...QUIET, priceScaleId: "texts" }, 1);
     this.mood = chart.addSeries(charts.BaselineSeries, { priceLineVisible: false, lineWidth: 2, ...aroundZero(0.5) }, 1);
+    this.lone = chart.addSeries(charts.HistogramSeries, { ...QUIET, priceFormat: SIGNED }, 1);
     this.calls = chart.addSeries(charts.HistogramSeries, { ...QUIET, ...aroundZero(0.25) }, 2);
     this.candles.priceScale().applyOptions({ scaleMargins: { top: 0.06, bottom: 0.06 } });
     this.texts.priceScale().applyOptions({ scaleMargins: { top: 0.75, bottom: 0 } });
@@ -64,9 +65,11 @@ export class MarketChart {
       ["topLineColor", "bottomLineColor", "topFillColor1", "topFillColor2", "bottomFillColor1", "bottomFillColor2"]
         .map((name) => [name, "transparent"]),
     );
-    this.mood.setData(
-      points("mood", ({ mean }, i) => mean !== null && { value: mean, ...(moments[i + 1]?.mood?.mean == null && unseen) }),
-    );
+    const felt = (i) => moments[i]?.mood?.mean != null;
+    this.mood.setData(points("mood", ({ mean }, i) => felt(i) && { value: mean, ...(!felt(i + 1) && unseen) }));
+    // A point without a neighbour makes no line, and in a quiet market most are like that.
+    const alone = (i) => felt(i) && !felt(i - 1) && !felt(i + 1);
+    this.lone.setData(points("mood", ({ mean }, i) => alone(i) && { value: mean, color: `${mean > 0 ? up : down}90` }));
     this.calls.setData(
       points("call", (c) => c.call && { value: c.up - c.down, color: { up, down, flat }[c.call] + "b0" }),
     );

@@ -10,7 +10,7 @@ export const whole = (value) => value.toLocaleString("en-US");
 export const compact = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 export const percent = (share, digits = 0) => `${(share * 100).toFixed(digits)}%`;
-export const signed = (value) => `${value < 0 ? "−" : "+"}${Math.abs(value).toFixed(2)}`;
+export const signed = (value) => `${value <= -0.005 ? "−" : value >= 0.005 ? "+" : ""}${Math.abs(value).toFixed(2)}`;
 export const direction = (value) => (value > 0 ? "up" : value < 0 ? "down" : "flat");
 
 /** Enough decimals for five figures, and at least two. */
