@@ -1,5 +1,7 @@
 """The `tickmood` command."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -61,6 +63,9 @@ def tickmood(
 
 
 def main() -> None:
+    # Otherwise a third of a short command goes on searching the libraries' objects for cycles.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (TickmoodError, OSError) as error:

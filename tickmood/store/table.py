@@ -94,7 +94,8 @@ class Table:
                 listed = delta.get_add_actions(flatten=True) if delta else None
                 self._files = self._no_files
                 if listed is not None and listed.num_rows:
-                    self._files = pl.DataFrame(listed.select(self._no_files.columns))
+                    files = pl.DataFrame(listed.select(self._no_files.columns))
+                    self._files = files.sort("min.known_at")  # rows then seldom need sorting
             return self._files
 
     def version(self) -> int:
