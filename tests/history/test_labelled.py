@@ -45,7 +45,7 @@ def test_a_stated_mapping_is_followed_and_must_be_complete(tmp_path):
     path = saved(tmp_path, [1.0, 2.0, 0.0])
     mapping = parse_mapping("0=Bearish, 1=positive,2=neutral")
     assert read_labelled(path, mapping=mapping)["label"].to_list() == TONES
-    with pytest.raises(TickmoodError, match='line 3: "2.0" is not a label'):
+    with pytest.raises(TickmoodError, match=r'line 3: "2.0" is not a label'):
         read_labelled(path, mapping=parse_mapping("0=negative,1=positive"))
 
 

@@ -1,12 +1,14 @@
 import polars as pl
 import pytest
+import torch
 
 from tests.sentiment.toys import toy_examples
 from tickmood.core.errors import TickmoodError
 from tickmood.history.datasets_formats import examples
 from tickmood.sentiment.scorer import load_scorer
 from tickmood.sentiment.training.corpus import prepare
-from tickmood.sentiment.training.transfer import pick_unlabelled, variations
+from tickmood.sentiment.training.transfer import pick_unlabelled
+from tickmood.sentiment.training.variations import nearest_words, variations
 
 HELD_OUT = "Quarterly profit at the shipping group rose more than expected"
 
@@ -58,7 +60,14 @@ def test_the_test_texts_of_other_sets_reach_neither_teacher_nor_student():
 
 def test_variations_turn_a_meaning_round():
     rows = pl.DataFrame({"source": "a", "task": "tone", "words": ["Profit rose", "It is cheap"]})
-    assert {"Profit fell", "It is not cheap"} <= set(variations(rows, 200, 0)["words"])
+    assert {"Profit fell", "It is not cheap"} <= set(variations(rows, 200, {}, 0)["words"])
+    assert "Income rose" in variations(rows, 200, {"profit": ["income"]}, 0)["words"]
+
+
+def test_a_words_neighbours_are_content_words_nearest_first():
+    tokens = ["profit", "their", "loss", "income", "##ing"]
+    vectors = torch.tensor([[4.0, 0], [4, 0], [-9, 0], [3, 1], [4, 0]])
+    assert nearest_words(tokens, vectors)["profit"] == ["profit", "income", "loss"]
 
 
 def test_too_few_rows_are_refused():

@@ -9,8 +9,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from functools import lru_cache
+from operator import itemgetter
 
 import contractions
+
+from tickmood.sentiment.memo import WordMemo
 
 ASSET = "ABC"  # any asset; one token to the usual transformers
 TARGET = "§"  # the asset that the text is being scored for
@@ -23,6 +26,7 @@ _HASHTAG = re.compile(r"#(\w+)")
 _CAMEL = re.compile(r"(?<=[a-z])(?=[A-Z])|_")
 _REPEAT = re.compile(r"(\D)\1{3,}")
 _ASSET_LIST = re.compile(rf"({ASSET},? {ASSET},? {ASSET})(?:,? {ASSET}\b)+")
+_FIRST_THREE = itemgetter(1)  # faster than a template
 _SPELLING = str.maketrans(
     {"’": "'", "‘": "'", "“": '"', "”": '"', "−": "-", TARGET: " "}
     # Zero-width marks, emoji variants and skin tones change no meaning.
@@ -32,8 +36,8 @@ _SPELLING = str.maketrans(
 
 
 def clean(text: str) -> str:
-    words = " ".join(filter(None, map(_clean_word, text.split())))
-    return _ASSET_LIST.sub(r"\1", words)
+    words = " ".join(filter(None, map(_cleaned, text.split())))
+    return _ASSET_LIST.sub(_FIRST_THREE, words)
 
 
 def clean_for(text: str, target: Sequence[str], others: Sequence[str]) -> str:
@@ -45,7 +49,7 @@ def clean_for(text: str, target: Sequence[str], others: Sequence[str]) -> str:
         (TARGET if piece.lower() in wanted else ASSET) if number % 2 else clean(piece)
         for number, piece in enumerate(pieces)
     )
-    return _ASSET_LIST.sub(r"\1", " ".join(filter(None, words)))
+    return _ASSET_LIST.sub(_FIRST_THREE, " ".join(filter(None, words)))
 
 
 def names_another(text: str, target: Sequence[str], named: Sequence[str]) -> bool:
@@ -64,7 +68,6 @@ def _naming(names: frozenset[str]) -> re.Pattern[str]:
     return re.compile(rf"(?<![\w@])[$#]?({choice})(?!\w)", re.IGNORECASE)
 
 
-@lru_cache(maxsize=2**18)
 def _clean_word(word: str) -> str:
     if word.startswith(("https://", "http://")) or word == "RT":
         return ""
@@ -78,4 +81,7 @@ def _clean_word(word: str) -> str:
         word = _HASHTAG.sub(lambda tag: " " + _CAMEL.sub(" ", tag[1]), word)
         if "'" in word:
             word = "not" if word == "n't" else contractions.fix(word, slang=False)
-    return " ".join(_REPEAT.sub(r"\1\1\1", word).split())
+    return " ".join(_REPEAT.sub(lambda run: run[1] * 3, word).split())
+
+
+_cleaned = WordMemo(_clean_word).__getitem__

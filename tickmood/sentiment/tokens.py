@@ -1,15 +1,15 @@
 """Cleaned texts to windows of token ids, grouped so that no batch needs padding."""
 
+from array import array
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from tickmood.sentiment.folder import Shape
+from tickmood.sentiment.memo import WordMemo
 
 PAD, UNKNOWN = "[PAD]", "[UNK]"  # ids 0 and 1 of every vocabulary
 
@@ -48,15 +48,13 @@ class Encoder:
 
     def __init__(self, tokenizer: Tokenizer, shape: Shape) -> None:
         self.shape = shape
-        self._ids_of = lru_cache(maxsize=2**18)(lambda word: tokenizer.encode(word).ids)
+        self._packed_ids = WordMemo(lambda word: array("q", tokenizer.encode(word).ids).tobytes())
 
     def windows(self, texts: Sequence[str]) -> Windows:
-        ids: list[int] = []
-        ends = [0]
-        for text in texts:
-            ids += chain.from_iterable(map(self._ids_of, text.split()))
-            ends.append(len(ids))
-        bounds = np.array(ends)
+        ids_of = self._packed_ids.__getitem__
+        packed = [b"".join(map(ids_of, text.split())) for text in texts]
+        ids = np.frombuffer(b"".join(packed), np.int64)
+        bounds = np.cumsum([0, *map(len, packed)]) // ids.itemsize
         sizes = np.diff(bounds)
         # A long text is cut into equal windows, so that none is a stub of a few words.
         counts = -(-sizes // self.shape.window)
@@ -64,6 +62,4 @@ class Encoder:
         place = np.arange(len(owners)) - (np.cumsum(counts) - counts)[owners]
         first, last = (sizes[owners] * n // counts[owners] for n in (place, place + 1))
         padded_to = self.shape.window if self.shape.classic else None
-        return Windows(
-            np.array(ids, np.int64), bounds[owners] + first, last - first, owners, padded_to
-        )
+        return Windows(ids, bounds[owners] + first, last - first, owners, padded_to)

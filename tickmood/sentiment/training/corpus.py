@@ -126,7 +126,7 @@ def _duplicates_of(held: pl.DataFrame) -> pl.Expr:
     return (
         (key().is_in(keys.implode()) & (key() != ""))
         | words.is_in(held.select(words).to_series().implode())
-        | key().str.contains_any(openings.to_list())
+        | key().str.contains_any(pl.lit(openings.to_list(), pl.List(pl.String)))
     )
 
 

@@ -47,14 +47,14 @@ def score_file(
 ) -> int:
     """Write the rows of `source` with their scores, in order, and return how many there are."""
     from tickmood.history.header import FAULT, LINE
-    from tickmood.history.labelled import open_texts, whole_chunks
+    from tickmood.history.labelled import open_unlabelled, whole_chunks
     from tickmood.history.writer import check_output, write_table
     from tickmood.learn.progress import progress_bar
 
     check_output(target)
     if target.exists() and target.samefile(source):
         raise TickmoodError(f"{target} is the input; give -o another name.")
-    table, column = open_texts(source, column)
+    table, column = open_unlabelled(source, column)
     scorer = _scorer_for(home, model, table.first.height)
     # JSON records may bring new keys at any point, and the output's header must have them all.
     everything = table.read().clear() if table.form.startswith("JSON") else table.first.clear()
