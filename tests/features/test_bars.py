@@ -127,3 +127,11 @@ def test_the_run_at_the_last_price_is_followed_across_bars():
     assert np.expm1(abs(run["tick_run_volume"])) == pytest.approx([12, 60, 64])
     assert np.expm1(abs(run["tick_run_trades"])) == pytest.approx([2, 4, 1])
     assert run["tick_age"] == pytest.approx([-0.6, -0.4, 0.25])
+
+
+@pytest.mark.parametrize("interval", [SECOND, 7 * MINUTE, 30 * DAY])
+def test_many_ticks_are_taken_in_blocks_without_a_seam(monkeypatch, interval):
+    ticks = random_ticks(3)
+    whole = from_ticks(ticks, interval, GRACE)
+    monkeypatch.setattr("tickmood.features.bars._BLOCK_TICKS", 333)
+    assert_frame_equal(from_ticks(ticks, interval, GRACE), whole, check_exact=True)

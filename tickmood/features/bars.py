@@ -4,7 +4,9 @@ Bars lie on a grid that starts at midnight UTC (weeks on Monday). An interval wi
 no bar, so nights and weekends are simply absent.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from itertools import pairwise
 from typing import TypeVar
 
 import numpy as np
@@ -37,6 +39,7 @@ TICK_COLUMNS = ("event_time", "known_at", "price", "size", "side", "spread", "im
 
 Instants = TypeVar("Instants", int, Times)
 
+_BLOCK_TICKS = 2**18
 _WEEK = timedelta(weeks=1)
 _FIRST_MONDAY_US = to_us(timedelta(days=4))
 
@@ -106,6 +109,18 @@ def _tick_pieces(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> 
     start = bar_start(times(ticks["event_time"]), interval)
     if not (kept := _in_time(ticks, start + to_us(interval), grace)).all():
         ticks, start = ticks.filter(kept), start[kept]
+    # Blocks of whole bars stay in the processor's cache, and numpy lets threads share them.
+    cuts = np.unique(np.searchsorted(start, start[::_BLOCK_TICKS])).tolist()
+    if len(cuts) < 2:
+        return _whole_bars(ticks, start, interval)
+    blocks = [slice(*ends) for ends in pairwise([*cuts, len(start)])]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        made = pool.map(lambda rows: _whole_bars(ticks[rows], start[rows], interval), blocks)
+        return pl.concat(made, rechunk=True)
+
+
+def _whole_bars(ticks: pl.DataFrame, start: Times, interval: timedelta) -> pl.DataFrame:
+    """`ticks` are in order, and `start` holds the start of each one's bar."""
     instant, price = times(ticks["event_time"]), reals(ticks["price"])
     size, side, spread = np.fmax(reals(ticks["size"]), 0), ticks["side"], ticks["spread"]
     opens = np.ones(len(start), dtype=bool)
@@ -119,12 +134,15 @@ def _tick_pieces(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> 
         """The weighted sum and the count of a column's values; NaN in a bar that has none."""
         if column.null_count() == len(column):
             return (np.full(len(first), np.nan),) * 2
+        if not column.has_nulls():
+            return total(reals(column) * weights), last + 1.0 - first
         given = ~np.isnan(values := reals(column))
         count = total(given.astype(np.float64))
         return np.where(count > 0, total(np.where(given, values, 0) * weights), np.nan), count
 
     volume, step = total(size), np.sign(np.diff(price, prepend=0)) * ~opens
     last_step = np.maximum.accumulate(np.arange(len(step)) * (opens | (step != 0)))
+    run = last_step[last]
     pieces = {
         "time": start[first],
         "event_time": start[first] + to_us(interval),
@@ -141,9 +159,9 @@ def _tick_pieces(ticks: pl.DataFrame, interval: timedelta, grace: timedelta) -> 
         "buy_volume": (volume + where_given(side, size)[0]) / 2,  # half of an unknown side's size
         "rising": total(size * step[last_step]),
         "spread": ratio(*where_given(spread, 1)),
-        "last_tick": step[last_step[last]],
-        "run_volume": total(size * (last_step == np.repeat(last_step[last], last + 1 - first))),
-        "run_trades": last + 1.0 - last_step[last],
+        "last_tick": step[run],
+        "run_volume": np.add.reduceat(size, np.column_stack([first, run]).ravel())[1::2],
+        "run_trades": last + 1.0 - run,
     }
     return pl.DataFrame(
         pl.Series(name, values, nan_to_null=name in ("buy_volume", "spread"))
