@@ -1,4 +1,5 @@
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 from tests.homes import make_home, tickmood, tickmood_json
@@ -22,7 +23,7 @@ def test_calls_made_live_on_real_tweets_and_prices_are_verified(tmp_path, shared
 
     checked = tickmood_json(home, "verify")
     assert (checked["calls"], checked["mismatches"]) == (241, 0)
-    times = pd.read_csv(tweets).set_index("ID")["CreatedAt"]
+    times = pd.read_csv(pa.input_stream(tweets)).set_index("ID")["CreatedAt"]
     sent = times[pd.to_datetime(times, format="%a %b %d %H:%M:%S %z %Y") < f"{end}Z"]
     assert sorted(pd.read_parquet(home.path / "tables" / "scores")["id"]) == sorted(
         map(str, sent.index.unique())
