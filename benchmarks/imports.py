@@ -6,7 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from datetime import timedelta
 from pathlib import Path
 
@@ -19,6 +20,9 @@ from tickmood.history.options import ReadOptions
 from tickmood.service.home import Home
 from tickmood.service.imports import import_files
 from tickmood.service.market import load_bars
+
+# A way pauses once the ticks are stored, and ends with the count and a checksum of its bars.
+Steps = Iterator[tuple[int, float] | None]
 
 TICKS = 8_000_000
 RUNS = 2
@@ -53,55 +57,58 @@ def write_ticks(path: Path, count: int) -> None:
             )
 
 
-def with_tickmood(csv: Path, folder: Path) -> tuple[int, float]:
+def with_tickmood(csv: Path, folder: Path) -> Steps:
     home = Home(folder)
     import_files(home, "ticks", csv, ReadOptions(symbol="YM", tz=ZONE))
+    yield None
     bars = load_bars(home, "YM", timedelta(seconds=1))
-    return bars.height, float((bars["close"] * bars["volume"]).sum())
+    yield bars.height, float((bars["close"] * bars["volume"]).sum())
 
 
-def with_pandas(csv: Path, folder: Path) -> tuple[int, float]:
+def with_pandas(csv: Path, folder: Path) -> Steps:
     ticks = pd.read_csv(csv, names=["date", "time", "price", "size"], dtype={"price": float})
     local = pd.to_datetime(ticks.pop("date") + " " + ticks.pop("time"), format="%m/%d/%Y %H:%M:%S")
-    return _pandas_bars(ticks, local, folder)
+    yield from _on_with_pandas(ticks, local, folder)
 
 
-def with_tuned_pandas(csv: Path, folder: Path) -> tuple[int, float]:
+def with_tuned_pandas(csv: Path, folder: Path) -> Steps:
     types = {"date": "category", "time": "category", "price": float, "size": float}
     ticks = pd.read_csv(csv, names=list(types), dtype=types)
     date, clock = ticks.pop("date").cat, ticks.pop("time").cat
     days = pd.to_datetime(date.categories, format="%m/%d/%Y")[date.codes]
-    return _pandas_bars(
-        ticks, pd.Series(days + pd.to_timedelta(clock.categories)[clock.codes]), folder
-    )
+    local = pd.Series(days + pd.to_timedelta(clock.categories)[clock.codes])
+    yield from _on_with_pandas(ticks, local, folder)
 
 
-def _pandas_bars(ticks: pd.DataFrame, local: pd.Series, folder: Path) -> tuple[int, float]:
+def _on_with_pandas(ticks: pd.DataFrame, local: pd.Series, folder: Path) -> Steps:
     ticks["time"] = local.dt.tz_localize(ZONE).dt.tz_convert("UTC")
     ticks.to_parquet(folder / "ticks.parquet")
-    seconds = ticks.groupby("time")
+    yield None
+    seconds = pd.read_parquet(folder / "ticks.parquet").groupby("time")
     bars = seconds["price"].agg(["first", "max", "min", "last", "median", "size"])
-    return len(bars), float((bars["last"] * seconds["size"].sum()).sum())
+    yield len(bars), float((bars["last"] * seconds["size"].sum()).sum())
 
 
-def with_duckdb(csv: Path, folder: Path) -> tuple[int, float]:
+def with_duckdb(csv: Path, folder: Path) -> Steps:
     stored = folder / "ticks.parquet"
     with duckdb.connect() as database:
+        database.execute("set enable_progress_bar = false")
         database.execute(
             f"""copy (select (date + time) at time zone '{ZONE}' as time, price, size
             from read_csv('{csv}', dateformat='%m/%d/%Y', header=false, columns={{
                 'date': 'date', 'time': 'time', 'price': 'double', 'size': 'double'}})
             ) to '{stored}'"""
         )
+        yield None
         bars = database.sql(
             f"""select time, arg_min(price, file_row_number), max(price), min(price), median(price),
             arg_max(price, file_row_number) as close, sum(size) as volume, count(*)
             from read_parquet('{stored}', file_row_number=true) group by time order by time"""
         ).pl()
-    return bars.height, float((bars["close"] * bars["volume"]).sum())
+    yield bars.height, float((bars["close"] * bars["volume"]).sum())
 
 
-WAYS: dict[str, Callable[[Path, Path], tuple[int, float]]] = {
+WAYS: dict[str, Callable[[Path, Path], Steps]] = {
     "tickmood": with_tickmood,
     "pandas": with_pandas,
     "pandas, parsing each distinct date and time once": with_tuned_pandas,
@@ -111,24 +118,33 @@ WAYS: dict[str, Callable[[Path, Path], tuple[int, float]]] = {
 
 def compare(folder: Path) -> None:
     write_ticks(csv := folder / "ticks.csv", TICKS)
-    seconds, results = dict.fromkeys(WAYS, float("inf")), set()
+    runs, results = defaultdict(list), set()
     for name, way in list(WAYS.items()) * RUNS:
         with tempfile.TemporaryDirectory(dir=folder) as scratch:
-            began = time.perf_counter()
-            results.add(way(csv, Path(scratch)))
-            seconds[name] = min(seconds[name], time.perf_counter() - began)
+            began, steps = time.perf_counter(), way(csv, Path(scratch))
+            next(steps)
+            stored = time.perf_counter()
+            results.add(next(steps))
+            runs[name].append((stored - began, time.perf_counter() - began))
     if len(results) != 1:
         raise SystemExit(f"The bars differ: {results}")
     print(
         f"## Importing ticks\n\n{TICKS:,} generated trades in a headerless CSV "
-        "(`09/27/2009,18:00:00,9622,1`, Chicago time) are stored as parquet in UTC and made into "
-        f"one-second bars; the best of {RUNS} runs. All give the same bars. The peers are told the "
-        "layout, and neither check rows nor look for duplicates.\n"
+        "(`09/27/2009,18:00:00,9622,1`, Chicago time) are stored as parquet in UTC, and then read "
+        f"as one-second bars; the best of {RUNS} runs. All give the same bars. The peers are told "
+        "the layout, store three columns, and neither check rows nor look for duplicates.\n"
     )
-    print("| | Seconds | Million rows/s | tickmood is faster by |\n|---|--:|--:|--:|")
-    for name, taken in seconds.items():
-        ratio = f"{taken / seconds['tickmood']:.1f}×" if name != "tickmood" else ""
-        print(f"| {name} | {taken:.2f} | {TICKS / taken / 1e6:.2f} | {ratio} |")
+    print(
+        "| | Stored, million rows/s | tickmood's lead | Stored and read as bars | tickmood's lead |"
+    )
+    print("|---|--:|--:|--:|--:|")
+    ours = np.min(runs["tickmood"], axis=0)
+    for name, seconds in runs.items():
+        cells = (
+            f"{TICKS / taken / 1e6:.2f} | {taken / own:.1f}×"
+            for taken, own in zip(np.min(seconds, axis=0), ours, strict=True)
+        )
+        print(f"| {name} | {' | '.join(cells)} |")
 
 
 def scale(folder: Path, counts: list[int]) -> None:

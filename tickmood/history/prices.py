@@ -227,7 +227,7 @@ class _Cells:
         numbers = self._layout.numbers(self.chunk, column)
         self.sieve.reject_cells(numbers.is_null(), column, "is not a number")
         self.sieve.reject_cells(
-            (numbers == 0) | (numbers.abs() > _MAX_PRICE), column, "is no price"
+            (numbers == 0) | (numbers > _MAX_PRICE) | (numbers < -_MAX_PRICE), column, "is no price"
         )
         return self._layout.scaled(numbers)
 

@@ -269,7 +269,11 @@ def by_runs(parser: Parser, cells: pl.Series) -> pl.DataFrame:
     if len(cells) < 10_000 or 2 * probe.n_unique() > len(probe):
         return parser(cells)
     runs = cells.rle().struct.unnest()
-    return parser(runs["value"])[np.repeat(np.arange(runs.height), runs["len"].to_numpy())]
+    read, lengths = parser(runs["value"]), runs["len"].to_numpy()
+    if read["local"].has_nulls() or read["zone"].count() or read["dated"].n_unique() > 1:
+        return read[np.repeat(np.arange(runs.height), lengths)]
+    local = pl.DataFrame({"local": np.repeat(read["local"].to_numpy(), lengths)})
+    return local.with_columns(zone=pl.lit(None, pl.String), dated=read["dated"][0])
 
 
 def all_midnights(read: pl.DataFrame) -> bool:

@@ -112,27 +112,33 @@ class Tally:
 
 def _outline(rows: pl.DataFrame, kind: Kind) -> pl.DataFrame:
     """Stretches of rows without a gap: a run of bars, or an hour's ticks or texts."""
-    time = pl.col("time" if kind == "bars" else "event_time").to_physical()
-    prices = {"bars": ("open", "close"), "ticks": ("price", "price")}.get(kind)
-    opened, closed = map(pl.col, prices) if prices else [pl.lit(1.0)] * 2
-    step = pl.col("interval_s") * SECOND if kind == "bars" else pl.lit(0, pl.Int64)
-    rows = rows.select("symbol", time=time, step=step, open=opened, close=closed)
-    if not (rows["symbol"].ne_missing(rows["symbol"][0]).sum() == 0 and rows["time"].is_sorted()):
-        rows = rows.sort("symbol", "step", "time", maintain_order=True)
-        others = pl.col("symbol").ne_missing(pl.col("symbol").shift())
-    else:
-        others = pl.lit(False)
-    time = pl.col("time")
+    order = ["interval_s", "time"] if kind == "bars" else ["event_time"]
+    symbols = rows["symbol"]
+    if kind == "bars" or symbols.ne_missing(symbols[0]).any() or not rows[order[0]].is_sorted():
+        rows = rows.sort("symbol", *order, maintain_order=True)
+    times, symbols = rows[order[-1]].to_physical().to_numpy(), rows["symbol"]
     if kind == "bars":
-        jumps = ~(pl.col("open") / pl.col("close").shift()).is_between(0.7, 1.4)
-        breaks = (time.diff() > pl.col("step") * 1.1) | jumps | (pl.col("step").diff() != 0)
+        opens, closes = rows["open"], rows["close"]
+        steps = rows["interval_s"].to_numpy() * SECOND
+        jumps = ~(opens[1:] / closes[:-1]).is_between(0.7, 1.4).to_numpy()
+        breaks = (np.diff(times) > 1.1 * steps[1:]) | (np.diff(steps) != 0) | jumps
     else:
-        breaks = (time // HOUR).diff() != 0
-    starts = rows.select((breaks | others).fill_null(True).arg_true()).to_series()
-    counts = starts.diff().shift(-1).fill_null(rows.height - starts[-1])
-    first, last = rows[starts], rows[starts + counts - 1]
-    return first.select("symbol", "step", "open", start="time").with_columns(
-        end=last["time"], close=last["close"], rows=counts.cast(pl.Int64)
+        opens = closes = rows["price"] if kind == "ticks" else pl.ones(rows.height, eager=True)
+        steps, breaks = np.zeros(rows.height, np.int64), np.diff(times // HOUR) != 0
+    if symbols[0] != symbols[-1]:
+        breaks |= symbols[1:].ne_missing(symbols[:-1]).to_numpy()
+    first = np.append(0, np.flatnonzero(breaks) + 1)
+    last = np.append(first[1:], rows.height) - 1
+    return pl.DataFrame(
+        {
+            "symbol": symbols[first],
+            "step": steps[first],
+            "start": times[first],
+            "end": times[last],
+            "open": opens[first],
+            "close": closes[last],
+            "rows": last + 1 - first,
+        }
     )
 
 

@@ -235,7 +235,6 @@ def _delimited(
     opened: Callable[[], AbstractContextManager[Iterator[bytes]]],
     encoding: str,
 ) -> Table:
-    text.check_lines(head, part.name)
     lines = delimited.head_lines(head)
     separator = dialect.separator or delimited.find_separator(lines, dialect.expected)
     found = delimited.head_records(lines, separator)

@@ -45,20 +45,20 @@ def whole_lines(source: Iterator[bytes], name: str) -> Iterator[bytes]:
     """The same bytes, cut after line breaks."""
     rest = b""
     for piece in source:
-        block = rest + piece
-        check_lines(block, name)
         # A carriage return at the very end may be half of a Windows line break.
-        end = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
-        if len(piece) < BLOCK // 4:
-            end = 0  # most likely the last piece: keep its unfinished line with it
-        rest = block[end:]
-        if end:
-            yield block[:end]
+        end = piece.rfind(b"\n") + 1 or piece.rfind(b"\r", 0, -1) + 1
+        if not end or len(piece) < BLOCK // 4:  # a short piece is the last: do not split it
+            rest += piece
+            _check_lines(rest, name)
+            continue
+        block, rest = b"".join([rest, memoryview(piece)[:end]]), piece[end:]
+        _check_lines(block, name)
+        yield block
     if rest:
         yield rest
 
 
-def check_lines(block: bytes, name: str) -> None:
+def _check_lines(block: bytes, name: str) -> None:
     start = 0
     while len(block) - start > MAX_LINE:
         stop = start + MAX_LINE

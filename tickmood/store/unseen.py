@@ -33,7 +33,7 @@ def unseen_posts(
         ),
         slack,
     )
-    if stored.is_empty():
+    if stored is None or stored.is_empty():
         return posts
     counted = stored.filter(~pl.col("missed").fill_null(False))
 
@@ -57,12 +57,13 @@ def unseen_bars(table: Table, bars: pl.DataFrame) -> pl.DataFrame:
 def stored_bars(table: Table, bars: pl.DataFrame, columns: Sequence[str] = ()) -> pl.DataFrame:
     """The keys, and `columns`, of the stored bars in whose place `bars` would go."""
     keys = bars.lazy().select(BAR_KEY)
-    return _near(
+    stored = _near(
         table,
         bars,
         lambda rows: rows.select(*BAR_KEY, *columns).join(keys, BAR_KEY, "semi"),
         by="time",
     )
+    return bars.clear().select(*BAR_KEY, *columns) if stored is None else stored
 
 
 def unseen_ticks(table: Table, ticks: pl.DataFrame, imports: int | None = None) -> pl.DataFrame:
@@ -86,7 +87,7 @@ def unseen_ticks(table: Table, ticks: pl.DataFrame, imports: int | None = None) 
         ).select(_TRADE, named=_NAMED_TRADE, own=own)
 
     stored = _near(table, ticks, candidates, _SLACK, imports=None if ids.count() else imports)
-    if stored.is_empty():
+    if stored is None or stored.is_empty():
         return ticks
     keys = ticks.select(_TRADE, named=_NAMED_TRADE).with_row_index("row")
     named = pl.col("named")
@@ -119,18 +120,18 @@ def _near(
     slack: timedelta = timedelta(0),
     by: str = "event_time",
     imports: int | None = None,
-) -> pl.DataFrame:
-    """`query` over the stored rows in the frame's span, skipping files of later `imports`."""
+) -> pl.DataFrame | None:
+    """`query` over the stored rows in the frame's span; None if no file up to `imports` has any."""
     if frame.is_empty():
-        return pl.DataFrame(schema=query(table.scan([])).collect_schema())
+        return None
     start, end = frame.select(start=pl.min(by) - slack, end=pl.max(by) + slack).row(0)
 
-    def collect(files: pl.DataFrame) -> pl.DataFrame:
+    def collect(files: pl.DataFrame) -> pl.DataFrame | None:
         files = overlapping(files, start, end, by)
         if imports is not None:
             files = files.filter(pl.col("min.import_no").fill_null(0) <= imports)
         if files.is_empty():
-            return pl.DataFrame(schema=query(table.scan([])).collect_schema())
+            return None
         rows = table.scan(files["path"].to_list()).filter(pl.col(by).is_between(start, end))
         return query(rows).collect(engine="streaming")
 
