@@ -1,6 +1,7 @@
 """Ticks from Kafka to parquet, beside Quix Streams."""
 
 import asyncio
+import gc
 import json
 import multiprocessing
 import tempfile
@@ -19,11 +20,14 @@ from tests.kafka import bus_settings, running_broker
 from tickmood.core.events import Tick
 from tickmood.core.time import now_us
 from tickmood.service.home import Home
-from tickmood.service.pipeline import running
+from tickmood.service.pulse import Pulse
+from tickmood.service.workers.record import RecordStage
+from tickmood.service.workers.worker import Worker
 
 TICKS = 400_000
 SYMBOLS = ("BTC", "ETH", "SOL", "XRP")
 PER_MESSAGE = (1, 100)
+GC_THRESHOLD = (200_000,)  # the command sets this, so both consumers get it
 
 Run = tuple[float, float, Path]  # seconds, seconds of CPU, and where the files are
 
@@ -31,7 +35,11 @@ Run = tuple[float, float, Path]  # seconds, seconds of CPU, and where the files 
 def fill(home: Home, address: str, per_message: int) -> None:
     async def create_topics() -> None:
         async with aclosing(home.bus()) as bus:
-            await bus.layout()
+            # A new broker takes a while over its first group, whoever asks.
+            subscription = await bus.subscribe("texts")
+            while not subscription.assignment.partitions:
+                await subscription.poll(0.1)
+            await subscription.close()
 
     asyncio.run(create_topics())
     random, start = np.random.default_rng(0), now_us() - TICKS * 100
@@ -54,11 +62,21 @@ def fill(home: Home, address: str, per_message: int) -> None:
 def tickmood(folder: Path, _: int) -> Run:
     home = Home(folder)
 
+    class Counting(Pulse):
+        stored, done = 0, asyncio.Event()
+
+        async def beat(self, doing: str, events: int = 0) -> None:
+            await super().beat(doing, events)
+            self.stored += events
+            if self.stored >= TICKS:
+                self.done.set()
+
     async def record() -> Run:
-        async with running(home, ["record"]):
-            began, cpu = time.perf_counter(), time.process_time()
-            while home.tables.ticks.count() < TICKS:  # noqa: ASYNC110
-                await asyncio.sleep(0.05)
+        home.catalog.health()  # opens it
+        async with aclosing(home.bus()) as bus, asyncio.TaskGroup() as tasks:
+            began, cpu, pulse = time.perf_counter(), time.process_time(), Counting(home, "record")
+            tasks.create_task(Worker(home, bus, RecordStage, pulse).run(pulse.done))
+            await pulse.done.wait()
             return time.perf_counter() - began, time.process_time() - cpu, folder / "tables/ticks"
 
     return asyncio.run(record())
@@ -107,13 +125,14 @@ def main() -> None:
         "at its first message. tickmood's own sources pack whatever is waiting into one message.\n"
     )
     print("| Ticks a message | Consumer | Ticks a second | Per second of CPU |\n|--:|---|--:|--:|")
+    spawn = multiprocessing.get_context("spawn")
     consumers = {"tickmood": tickmood, "Quix Streams, parquet sink": quix}
     with tempfile.TemporaryDirectory() as scratch, running_broker(Path(scratch)) as broker:
         for per_message in PER_MESSAGE:
             home = make_home(Path(scratch, str(per_message)), bus=bus_settings(broker.address))
             fill(home, broker.address, per_message)
             for name, consume in consumers.items():
-                with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+                with ProcessPoolExecutor(1, spawn, gc.set_threshold, GC_THRESHOLD) as process:
                     wall, cpu, files = process.submit(consume, home.path, per_message).result()
                 ids = pl.read_parquet([*files.glob("[!_]*/**/*.parquet"), *files.glob("*.parquet")])
                 assert ids["id"].sort().to_list() == list(range(TICKS)), name
