@@ -206,7 +206,7 @@ def _verdict(model: Accuracy, baseline: Accuracy, said: Reals, unchanged: Reals)
     if clear and (gains.mean() > 0) == (excess < 0):
         finding = "beats" if excess < 0 else "does worse than"
     return (
-        f'The model {finding} "{baseline.model}": its one-step RMSE is {abs(excess):.1%} '
+        f'The model {finding} "{baseline.model}": its one-step RMSE is {abs(excess):.2%} '
         f"{'lower' if excess < 0 else 'higher'}{'' if clear else ', which is within chance'}. "
         f"The last close alone scores R² {baseline.r2:.3f}, so a high R² shows no skill."
     )
