@@ -10,9 +10,6 @@ x-environment: &environment
 x-worker: &worker
   image: tickmood:cpu
   pull_policy: never
-  build:
-    context: ..
-    dockerfile: deploy/Dockerfile
   environment: *environment
   volumes:
     - tables:/var/lib/tickmood-tables
@@ -66,6 +63,9 @@ services:
   ingest:
     <<: *worker
     command: [run, ingest]
+    build: # the image of all five
+      context: ..
+      dockerfile: deploy/Dockerfile
     # Only the sources' container is given their keys.
     env_file:
       - { path: sources.env, required: false }
