@@ -155,3 +155,18 @@ def test_a_feature_in_the_users_file_reaches_the_table(home, monkeypatch):
     table = feature_table(home, "ABC", HOUR)
     np.testing.assert_allclose(table["doubled"], 2 * table["close"], 1e-6)
     assert "sma_20" in table.columns
+
+
+def test_a_users_feature_that_reads_the_future_is_refused(home, monkeypatch):
+    monkeypatch.setitem(BAR_FEATURES, "tomorrow", None)
+    (home.path / "mine.py").write_text(
+        "import numpy as np\n"
+        "from tickmood.features.registry import feature\n"
+        "@feature(lookback=1)\n"
+        "def tomorrow(bars):\n"
+        "    return np.roll(bars.close, -1)\n"
+    )
+    home.settings_path.write_text('[features]\nplugins = ["mine.py"]')
+    for _ in range(2):
+        with pytest.raises(TickmoodError, match=r"mine\.py: Feature tomorrow .* reads the future"):
+            feature_table(home, "ABC", HOUR)

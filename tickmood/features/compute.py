@@ -146,16 +146,9 @@ def _bar_columns(
     rows = np.arange(lead, block.height)
     whole_bars = rows + 1 - np.searchsorted(bars.time, lost[lead:])
     for feature in chosen:
-        result = feature.compute(bars)
         missing = (rows + 1 < feature.lookback) | (whole_bars < feature.recovery)
-        for name, column in result.items() if isinstance(result, dict) else [("", result)]:
-            if np.shape(column) != (block.height,):
-                raise TickmoodError(
-                    f"Feature {feature.name} gave shape {np.shape(column)} for {block.height} "
-                    "bars; it must give one value for each."
-                )
-            values = np.where(missing, np.nan, np.asarray(column)[lead:])
-            yield _Column(name or feature.name, feature.directionless, values)
+        for name, column in feature.columns(bars).items():
+            yield _Column(name, feature.directionless, np.where(missing, np.nan, column[lead:]))
 
 
 def _text_columns(

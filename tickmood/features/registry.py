@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
 from tickmood.core.errors import TickmoodError
@@ -53,6 +54,18 @@ class BarFeature:
     lookback: int
     recovery: int
     directionless: bool
+
+    def columns(self, bars: Bars) -> dict[str, Reals]:
+        result = self.compute(bars)
+        named = result if isinstance(result, Mapping) else {self.name: result}
+        columns = {name: np.asarray(column, np.float64) for name, column in named.items()}
+        for column in columns.values():
+            if column.shape != bars.time.shape:
+                raise TickmoodError(
+                    f"Feature {self.name} gave shape {column.shape} for {len(bars.time)} bars; "
+                    "it must give one value for each."
+                )
+        return columns
 
 
 @dataclass(frozen=True)

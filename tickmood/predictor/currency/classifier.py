@@ -33,7 +33,7 @@ class Series:
     def returns(self, length: int, stride: int = 1) -> Reals:
         """[window, day]: log returns in percent."""
         daily = 100 * np.diff(np.log(self.closes))
-        return Windows.over([daily[:, None]], length, stride).take()[..., 0]
+        return np.asarray(Windows.over([daily[:, None]], length, stride).take()[..., 0], float)
 
     def usual_volatility(self, length: int) -> float:
         return float(np.median(volatility(self.returns(length, 5))))
