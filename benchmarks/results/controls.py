@@ -9,12 +9,15 @@ import polars as pl
 from benchmarks.results.markdown import header, row
 from tickmood.core.settings.features import FeatureSettings
 from tickmood.core.settings.predictor import CostSettings, PredictorSettings
+from tickmood.core.time import to_us
 from tickmood.features.bars import from_ticks
 from tickmood.features.compute import compute_features
 from tickmood.features.market import Market
 from tickmood.ingest.simulator import Simulator
-from tickmood.predictor.backtest.findings import Findings, Terms, put_to_test, start_of_test
+from tickmood.predictor.backtest.findings import Terms, Tested, put_to_test, start_of_test
 from tickmood.predictor.dataset import Dataset
+from tickmood.predictor.performance import trade
+from tickmood.predictor.trading import Tape
 from tickmood.service.home import Home
 
 HOURS, INTERVAL, GRACE = 8, timedelta(seconds=10), timedelta(seconds=2)
@@ -39,35 +42,32 @@ def tested(
     data: Dataset,
     costs: CostSettings,
     settings: PredictorSettings = SETTINGS,
-    placebos: int | None = None,
-) -> Findings:
+    placebos: int | None = 0,
+) -> Tested:
     terms = Terms(["SIM"], settings, 0, start_of_test(data), costs, GRACE, placebos=placebos)
-    return put_to_test(data, terms).findings
+    return put_to_test(data, terms)
 
 
 def study(home: Home, data: Path) -> None:
     header(
         *("Planted strength", "seeds", "mean accuracy", "mean lift", "interval covers zero"),
-        *('"helps"', '"hurts"', "profitable at default costs", "profitable at no cost"),
+        *("above zero", "below zero", "profitable at default costs", "profitable at no cost"),
     )
     for strength, seeds in ((0.0, 100), (0.1, 10), (0.25, 10)):
-        paid, free = [], []
+        free, paid = [], []
         for seed in range(seeds):
             market = simulated(seed, strength)
-            paid.append(tested(market, CostSettings(), placebos=0))
-            free.append(tested(market, FREE, placebos=None if _above_zero(paid[-1]) else 0))
+            result = tested(market, FREE)
+            free.append(result.findings)
+            calls = result.signals.with_columns(until=pl.col("time") + SETTINGS.horizon)
+            tapes = {"SIM": Tape.of(market.bars)}
+            paid.append(trade(calls, tapes, CostSettings(), to_us(GRACE), market.steps, 1))
         lifts = [found.sentiment_lift for found in free]
+        values, lows, highs = np.array([(lift.value, lift.low, lift.high) for lift in lifts]).T
         row(
-            strength,
-            seeds,
-            f"{np.mean([found.accuracy or 0 for found in free]):.1%}",
-            f"{100 * np.mean([lift.value or 0 for lift in lifts]):+.1f}",
-            sum(not lift.stands_out() for lift in lifts),
-            *(sum(lift.verdict == word for lift in lifts) for word in ("helps", "hurts")),
-            *(sum(found.profitable for found in runs) for runs in (paid, free)),
+            *(strength, seeds, f"{np.mean([found.accuracy or 0 for found in free]):.1%}"),
+            *(f"{100 * values.mean():+.1f}", ((lows <= 0) & (highs >= 0)).sum()),
+            *((lows > 0).sum(), (highs < 0).sum()),
+            sum(traded.performance.profitable for traded in paid),
+            sum(found.profitable for found in free),
         )
-
-
-def _above_zero(found: Findings) -> bool:
-    """Only then can placebos change a verdict."""
-    return (found.sentiment_lift.low or 0) > 0

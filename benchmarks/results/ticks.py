@@ -23,10 +23,7 @@ ZONE = "America/New_York"
 SESSION, TEST_FROM = Session.parse("09:30-16:00", ZONE), parse_time("2013-10-10")
 DEFAULT = PredictorSettings(horizon=timedelta(seconds=10), retrain=False)
 MLP = revised(DEFAULT, {"model": "mlp", "network.layers": [50, 100, 150]})
-QUICK_INPUTS = (
-    *(f"return_{bars}" for bars in (1, 2, 3, 5, 10, 20, 60)),
-    *("last_move", "volatility_20", "log_volume", "position_1", "vwap_1_gap"),
-)
+MOVES = (*(f"return_{bars}" for bars in (1, 2, 3, 5, 10, 20, 60)), "last_move", "vwap_1_gap")
 
 
 def study(home: Home, data: Path) -> None:
@@ -61,7 +58,10 @@ def _rivals(home: Home, symbol: str, data: Dataset) -> tuple[float, float]:
         moved & (data.known_at <= to_us(TEST_FROM)),
         moved & (data.time >= to_us(TEST_FROM)),
     )
-    outcomes, inputs = np.sign(data.change), data.values[:, data.columns_of(QUICK_INPUTS)]
+    # In cents: given returns, it learns the price of the training days and does far worse.
+    cents = np.round(100 * data.values[:, data.columns_of(MOVES)] * data.close[:, None])
+    others = data.values[:, data.columns_of(("log_volume", "position_1"))]
+    outcomes, inputs = np.sign(data.change), np.hstack([cents, others])
     options = {"objective": "binary", "verbosity": -1, "num_threads": 1}
     quick = lightgbm.train(options, lightgbm.Dataset(inputs[train], outcomes[train] > 0))
     ticks = home.tables.ticks.read(lambda rows: rows.filter(symbol=symbol)).sort(

@@ -25,7 +25,7 @@ def run(data, changes=(), test_from=600, symbols=("X",), **terms):
 
 
 def test_a_planted_effect_is_found_and_beats_every_placebo():
-    found = controls.tested(controls.simulated(0, 0.25, 4), controls.FREE, QUICK)
+    found = controls.tested(controls.simulated(0, 0.25, 4), controls.FREE, QUICK, None).findings
     lift = found.sentiment_lift
     assert lift.verdict == "helps"
     assert 0 < lift.low < lift.value < lift.high
@@ -35,7 +35,7 @@ def test_a_planted_effect_is_found_and_beats_every_placebo():
 
 def test_on_random_walks_nothing_is_found():
     runs = [
-        controls.tested(controls.simulated(seed, 0, 3), CostSettings(), QUICK, placebos=0)
+        controls.tested(controls.simulated(seed, 0, 3), CostSettings(), QUICK).findings
         for seed in range(20)
     ]
     assert sum(run.sentiment_lift.low <= 0 <= run.sentiment_lift.high for run in runs) >= 17

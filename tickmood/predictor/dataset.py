@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -40,7 +41,8 @@ class Session:
             raise TickmoodError(
                 f'"{zone}" is not a zone; write it like America/New_York.'
             ) from None
-        return cls(*(time(int(parts[i]) % 24, int(parts[i + 1])) for i in (1, 3)), zone)
+        opens, closes = (time(int(parts[i]) % 24, int(parts[i + 1])) for i in (1, 3))
+        return cls(opens, closes, zone)
 
     def holds(self, starts: pl.Series) -> Array:
         clock = starts.dt.convert_time_zone(self.zone).dt.time()
@@ -115,13 +117,16 @@ class Dataset:
         if len(parts) == 1:
             return parts[0]
         by_row = list(cls.__annotations__)[list(cls.__annotations__).index("position") :]
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in by_row
+        }
         return replace(
             parts[0],
             symbols=tuple(part.symbols[0] for part in parts),
             symbol=np.repeat(np.arange(len(parts)), [len(part) for part in parts]),
             bars=pl.concat(part.bars for part in parts),
             values=np.concatenate([part.values for part in parts]),
-            **{name: np.concatenate([getattr(part, name) for part in parts]) for name in by_row},
+            **columns,
         )
 
     def __len__(self) -> int:

@@ -108,6 +108,6 @@ def _paths(market: Market, known_at: Array, step: int) -> tuple[Array, Array]:
     else:
         wanted = known_at[:, None] + STEPS * step
         places = np.searchsorted(closed, wanted, "right") - 1
-        whole = ((places >= 0) & (wanted - closed[places] < step)).all(1)
+        whole = np.asarray(((places >= 0) & (wanted - closed[places] < step)).all(1))
     paths = prices[places[whole]]
     return known_at[whole], paths / paths[:, STEPS == 0] - 1

@@ -55,7 +55,7 @@ def sentiment_lift(
         if training.uses_sentiment and judged[fold.rows].any()
     ]
     if not read:
-        return Lift(reason=_why_untested(settings, judged.any()), variants=variants)
+        return Lift(reason=_why_untested(settings, bool(judged.any())), variants=variants)
     blind = settings.model_copy(update={"use_sentiment": False})
     without = _by_row(data, walk("without sentiment", data, blind, read))
 

@@ -88,7 +88,7 @@ def trading_table(found: Findings) -> Table:
 
 
 def sentiment_table(lift: Lift) -> Table:
-    rows = [("verdict", lift.verdict, lift.reason)]
+    rows: list[tuple[str, ...]] = [("verdict", lift.verdict, lift.reason)]
     if lift.value is not None:
         both = f"with {percent(lift.accuracy_with)}, without {percent(lift.accuracy_without)}"
         rows += [

@@ -58,7 +58,7 @@ class Neural:
         fit(
             self._network,
             # The whole order crosses to the device at once, not a batch at a time.
-            lambda generator: shuffled(len(y), len(y), generator)[0].to(device).split(size),
+            lambda generator: torch.split(shuffled(len(y), len(y), generator)[0].to(device), size),
             lambda rows: self._loss(self._network(*x.batch(rows)).float(), y[rows]),
             lambda: {"loss": float(self._loss(self._outputs(xh, torch.float32), yh))},
             Schedule(
@@ -99,7 +99,7 @@ class Neural:
         self._network.double().eval()
 
     def _outputs(self, inputs: Resident, dtype: torch.dtype) -> Tensor:
-        batches = (inputs.batch(rows) for rows in inputs.rows.split(PREDICTION_BATCH))
+        batches = (inputs.batch(rows) for rows in torch.split(inputs.rows, PREDICTION_BATCH))
         return torch.cat([self._network(w.to(dtype), c.to(dtype)) for w, c in batches])
 
     def _loss(self, outputs: Tensor, targets: Tensor) -> Tensor:

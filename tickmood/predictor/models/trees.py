@@ -1,5 +1,7 @@
 """Gradient-boosted trees, by LightGBM."""
 
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 
@@ -27,8 +29,8 @@ class Trees:
         )
 
     def fit(self, train: Examples, held_out: Examples) -> None:
-        x, y = train.inputs.flat(), train.targets
-        xh, yh = held_out.inputs.flat(), held_out.targets
+        x, y = _coarse(train.inputs), train.targets
+        xh, yh = _coarse(held_out.inputs), held_out.targets
         if self._task.kind == "direction":
             self._boost("moves", "binary", x, y != 1, xh, yh != 1)
             self._boost("rises", "binary", *_rises(x, y), *_rises(xh, yh))
@@ -44,7 +46,7 @@ class Trees:
                 self._constants["widen"] = np.sqrt([np.mean(ratios**2)])
 
     def refit(self, everything: Examples) -> None:
-        rows = everything.inputs.flat(), everything.targets
+        rows = _coarse(everything.inputs), everything.targets
         name = {"direction": "rises", "distribution": "mean"}.get(self._task.kind, self._task.kind)
         if booster := self._boosters.get(name):
             self._boosters[name] = lightgbm.train(
@@ -55,7 +57,7 @@ class Trees:
         self._bins = None
 
     def predict(self, inputs: Inputs) -> Array:
-        x = inputs.flat()
+        x = _coarse(inputs)
         if self._task.kind == "direction":
             moves, rises = self._ask("moves", x), self._ask("rises", x)
             return np.column_stack([moves * (1 - rises), 1 - moves, moves * rises])
@@ -114,6 +116,16 @@ class Trees:
         self._boosters[name] = lightgbm.train(
             parameters, rows, trees.rounds, [rows.create_valid(xh, yh.astype(np.float32))]
         )
+
+
+def _coarse(inputs: Inputs) -> Array:
+    """The inputs, with each feature cut to three significant bits.
+
+    A step of one cent is a slightly different return at every price. Trees that could tell those
+    apart would learn where the price stood on the training days.
+    """
+    bits = np.ascontiguousarray(inputs.context, np.float32).view(np.int32)
+    return replace(inputs, context=(bits & -(1 << 21)).view(np.float32)).flat()
 
 
 def _rises(x: Array, directions: Array) -> tuple[Array, Array]:

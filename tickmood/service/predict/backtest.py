@@ -165,7 +165,7 @@ def _hindsight(home: Home, found: Findings, rescored: str | None) -> Iterator[st
     folders = {"shipped": SHIPPED} | {
         m.name: home.models.folder(m.name) for m in home.models.list(ROLE)
     }
-    dates = {}
+    dates: dict[str, datetime] = {}
     for shelved_as, folder in folders.items():
         model = Model.read(folder)
         dates |= dict.fromkeys((shelved_as, model.name), model.manifest.trained_until)
