@@ -20,6 +20,7 @@ _SEGMENT = timedelta(minutes=30)  # Kafka forgets whole segments, so retention i
 _BATCH_BYTES = 4 << 20
 _BATCH_MESSAGES = 50_000
 _CLOSE_S = 1.5
+_CREATION_LOOKS = 25
 
 
 class KafkaBus:
@@ -110,9 +111,13 @@ class KafkaBus:
                 for _, code, *detail in (await admin.create_topics([wanted], 10_000)).topic_errors:
                     if code not in (0, TopicAlreadyExistsError.errno):
                         raise for_code(code)(*detail)
-        described = await admin.describe_topics([self._name(topic) for topic in TOPICS])
-        counts = {entry["topic"]: len(entry["partitions"]) for entry in described}
-        if not all(counts.values()):
+        for _ in range(_CREATION_LOOKS):
+            described = await admin.describe_topics([self._name(topic) for topic in TOPICS])
+            counts = {entry["topic"]: len(entry["partitions"]) for entry in described}
+            if all(counts.values()):
+                break
+            await asyncio.sleep(0.2)
+        else:
             raise KafkaError("its topics are still being created")
         cluster = (await admin.describe_cluster())["cluster_id"]
         return Layout(f"{cluster}.{settings.prefix}", {t: counts[self._name(t)] for t in TOPICS})

@@ -17,6 +17,10 @@ SCREENED = {
     "keywords": pl.List(pl.String()),
     "mentions": pl.List(pl.String()),  # how the text spells the row's symbol, in lower case
 }
+REMEMBERED = (
+    *("key", "known_at", "seq", "kind", "text", "author_hash", "fingerprint"),
+    *("primary", "dropped", "retracts"),
+)
 MAX_SYMBOLS = 50
 _COMPARED_CHARS = 1000
 _DATE_ONLY = timedelta(hours=25)  # a text with only a date is known at that day's end

@@ -7,11 +7,13 @@ import polars as pl
 
 from tickmood.core.schemas import KEYWORD_SEPARATOR, ORIGIN, SCORES, SENTIMENT, conform, empty
 from tickmood.core.time import MICROSECOND
-from tickmood.ingest.screening import Screener
+from tickmood.ingest.repeats import MAX_TEXTS
+from tickmood.ingest.screening import REMEMBERED, Screener
 from tickmood.sentiment.scorer import Scorer
 from tickmood.sentiment.speech import read_speech
 from tickmood.service.home import Home
 from tickmood.service.sentiment.active import active_scorer
+from tickmood.store.table import overlapping
 
 _SCORED = {name: dtype for name, dtype in SCORES.items() if name not in ORIGIN}
 _MEMORY = timedelta(minutes=70)  # how far back screening looks
@@ -54,8 +56,16 @@ class TextPipeline:
 
     def _recall(self, start: datetime, last: datetime) -> None:
         assert self._screener is not None
-        stored = self._home.tables.scores.read(None, start, last + MICROSECOND, by="known_at")
-        if stored.height:
+        table = self._home.tables.scores
+
+        def newest(files: pl.DataFrame) -> pl.DataFrame:
+            files = overlapping(files, start, last + MICROSECOND, "known_at")
+            later = pl.col("num_records").cum_sum(reverse=True) - pl.col("num_records")
+            rows = table.scan(files.filter(later < MAX_TEXTS)["path"].to_list())
+            inside = pl.col("known_at").is_between(start, last)
+            return rows.filter(inside).select(REMEMBERED).collect(engine="streaming")
+
+        if (stored := table.with_files(newest)).height:
             self._screener.remember(stored)
 
 
