@@ -24,7 +24,7 @@ NEW_YORK = "America/New_York"
     [
         (
             "03/04/2021 10:00Z;5;1",
-            'line 2: "03/04/2021" could be 3 April 2021 or 4 March 2021; pass --date-order dmy or mdy',
+            'line 2: "03/04/2021" could be 3 April 2021 or 4 March 2021; pass --date-order dmy',
             {"date_order": "dmy"},
             ("2021-04-03T10:00", 5),
         ),
@@ -151,6 +151,7 @@ def test_numbers(cell, mark, number):
         ("time,price\n1700000000,5\n", "ticks", {"columns": "cost=price2"}, "the roles are"),
         ("time,price\n1700000000,5\n", "ticks", {"tz": "Mars"}, "not a time zone"),
         ("time,price\n1700000000,5\n", "ticks", {"encoding": "runes"}, "not an encoding"),
+        ("date,price\n2024-03-15,5\n", "ticks", {"tz": "UTC"}, "import it as bars"),
         ("time,price\n1700000000,5\n", "posts", {}, "holds prices"),
         ("time,text\n1700000000,all is well\n", "bars", {}, "holds texts"),
         ("time,close\n1.63875E+12,5\n1.63875E+12,6\n", "bars", {}, "a spreadsheet rounded"),

@@ -86,7 +86,8 @@ BAR_LAYOUTS = {
         {},
     ),
     "dukascopy in local time": (
-        f"Local time,Open,High,Low,Close,Volume\n«15.03.2024 15:<<m>>:00.000 GMT+0100,{OHLC},<<v>>»",
+        f"Local time,Open,High,Low,Close,Volume\n"
+        f"«15.03.2024 15:<<m>>:00.000 GMT+0100,{OHLC},<<v>>»",
         {},
     ),
     "tradingview": (
@@ -144,6 +145,7 @@ TICK_LAYOUTS = {
         {},
     ),
     "ninjatrader": ("«20240315 14<<m>>00 0000000;<<p>>;<<bid>>;<<ask>>;<<q>>»", {"tz": "UTC"}),
+    "taq": ("DATE,TIME_M,EX,SIZE,PRICE\n«20240315,10:<<m>>:00.000000000,P,<<q>>,<<p>>»", NEW_YORK),
     "spaces": ("«2024-03-15 14:<<m>>:00 <<p>> <<q>>»", {"tz": "UTC"}),
     "times alone": (
         "time,price,size\n«10:<<m>>:00,<<p>>,<<q>>»",
@@ -281,6 +283,11 @@ def test_a_daily_bar_closes_with_its_market(tmp_path, days, options, close):
     text = "date,close\n" + "".join(f"2024-03-{11 + n},{50 + n}\n" for n in range(days))
     bars, _ = read(written(tmp_path, text), symbol="A", **options)
     assert bars["time", "event_time"].row(0) == (utc("2024-03-11T00:00"), utc(close))
+
+
+def test_days_that_start_at_midnight_utc_end_then(tmp_path):
+    text = "time,close\n2024-03-11T00:00:00Z,5\n2024-03-12T00:00:00Z,6\n"
+    assert read(written(tmp_path, text), symbol="A")[0]["event_time"][0] == utc("2024-03-12T00:00")
 
 
 def test_bars_stamped_at_their_end_start_an_interval_earlier(tmp_path):

@@ -26,7 +26,8 @@ V2 = {
         "users": [{"id": "42", "username": "quill", "public_metrics": {"followers_count": 120}}]
     },
 }
-CSV = f"id,date,user id,username,followers,tweet\n{ID},2024-03-15 10:29:39,42,quill,120,Rates &amp; cuts"
+CSV = f"""id,date,user id,username,followers,tweet
+{ID},2024-03-15 10:29:39,42,quill,120,Rates &amp; cuts"""
 
 
 @pytest.mark.parametrize("text", [json.dumps(V1), json.dumps([V1], indent=2), json.dumps(V2), CSV])
@@ -55,6 +56,11 @@ def test_a_text_with_only_a_date_is_known_at_that_days_end(tmp_path):
     path = written(tmp_path, "date,speaker,text\n2024-03-15,Ada Quill,Prices are stable.\n")
     assert read(path, "posts")[0]["known_at"][0] == utc("2024-03-16T00:00")
     assert read(path)[0]["kind", "known_at"].row(0) == ("speech", utc("2024-03-16T04:00"))
+
+
+def test_a_post_without_a_body_is_its_title(tmp_path):
+    path = written(tmp_path, "title,selftext,created_utc\nHold,,1611862661\nUp,far up,1611862662\n")
+    assert read(path)[0]["text"].to_list() == ["Hold", "far up"]
 
 
 def test_followers_are_whole_however_they_are_grouped(tmp_path):

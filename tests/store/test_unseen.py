@@ -17,30 +17,30 @@ def frame(schema, usual, changes):
 
 
 @pytest.mark.parametrize(
-    ("stored", "given", "imports", "new"),
+    ("stored", "given", "own", "new"),
     [
-        pytest.param([{}], [{}, {}, {}], 1, 2, id="a stored trade cancels one"),
-        pytest.param([{}], [{}], 0, 1, id="a file's own earlier chunk cancels none"),
-        pytest.param([{}], [{}], None, 0, id="an import cancels a live trade"),
-        pytest.param([{"import_no": 0}], [{}], None, 1, id="live trades do not cancel each other"),
-        pytest.param([{}], [{"venue": "kraken"}, {"symbol": "ETH"}], 1, 2, id="other markets"),
-        pytest.param([{}], [{"price": 0.1 + 1e-12}], 1, 0, id="saved with other digits"),
-        pytest.param([{"id": 1}], [{"id": 2}], 1, 1, id="other ids"),
-        pytest.param([{"id": 1}], [{}, {}], 1, 1, id="the file has lost its ids"),
-        pytest.param([{}], [{"id": 1}, {"id": 2}], 1, 1, id="the file has gained ids"),
+        pytest.param([{}], [{}, {}, {}], [], 2, id="a stored trade cancels one"),
+        pytest.param([{}], [{}], [1], 1, id="a file's own earlier chunk cancels none"),
+        pytest.param([{}], [{}], [0], 0, id="an import cancels a live trade"),
+        pytest.param([{"import_no": 0}], [{}], [0], 1, id="live trades do not cancel each other"),
+        pytest.param([{}], [{"venue": "kraken"}, {"symbol": "ETH"}], [], 2, id="other markets"),
+        pytest.param([{}], [{"price": 0.1 + 1e-12}], [], 0, id="saved with other digits"),
+        pytest.param([{"id": 1}], [{"id": 2}], [], 1, id="other ids"),
+        pytest.param([{"id": 1}], [{}, {}], [], 1, id="the file has lost its ids"),
+        pytest.param([{}], [{"id": 1}, {"id": 2}], [2], 1, id="the file has gained ids"),
         pytest.param(
             [{"id": 1, "import_no": 0}],
             [{"id": 1, "event_time": NOON + timedelta(microseconds=400)}],
-            0,
+            [],
             0,
             id="the same id with a finer time",
         ),
     ],
 )
-def test_ticks(tmp_path, stored, given, imports, new):
+def test_ticks(tmp_path, stored, given, own, new):
     table = Tables(str(tmp_path)).ticks
     table.writer().append(frame(TICKS, TRADE | {"import_no": 1}, stored))
-    assert unseen_ticks(table, frame(TICKS, TRADE, given), imports).height == new
+    assert unseen_ticks(table, frame(TICKS, TRADE, given), own).height == new
 
 
 @pytest.mark.parametrize(

@@ -123,6 +123,11 @@ def find_clock(
             days = sorted(days, key=lambda name: _is_small_number(sample[name]))[:1]
             after = table.columns.index(days[0]) + 1 if days else 0
             candidates = table.columns[after : after + 1]
+        elif (
+            candidates is named and days == named and days and sample[days[0]].is_duplicated().any()
+        ):
+            # Rows that share a date may have their time under any name.
+            candidates = [name for name in free if _has_colons(sample[name])]
         times = [
             (name, parser)
             for name in candidates
@@ -190,6 +195,10 @@ def _is_small_number(cells: pl.Series) -> bool:
     if stamps.is_spelled(cells) or cells.dtype.is_temporal():
         return False
     return bool((cells.cast(pl.Float64, strict=False) < 1e11).any())
+
+
+def _has_colons(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and cells.str.contains(r"^\s*\d\d?:\d\d").any()
 
 
 def _is_time_of_day(cells: pl.Series) -> bool:
@@ -307,6 +316,6 @@ def _find_zone(clock: Clock) -> None:
             clock.assume(zone, f'from the name "{column}"')
     for title in (" ".join(row) for row in clock.table.titles):
         # "Exported 10:00 EST" tells the exporter's clock, not the table's.
-        if re.search(r"(?i)time ?(zone|stamps)|\btimes\b|\bzone\b|\btz\b", title):
-            if (zone := zones.zone_in(title)) is not None:
-                clock.assume(zone, "from the title")
+        is_about_times = re.search(r"(?i)time ?(zone|stamps)|\btimes\b|\bzone\b|\btz\b", title)
+        if is_about_times and (zone := zones.zone_in(title)) is not None:
+            clock.assume(zone, "from the title")

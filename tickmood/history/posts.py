@@ -122,6 +122,8 @@ class TextReader:
                 _clean(chunk[column]).alias(role) for role, column in self._roles.items()
             )
             fields = conform(fields, dict.fromkeys(TEXT_NAMES, pl.String()))
+            if self._kind == "posts":  # a link that is posted with only a title
+                fields = fields.with_columns(text=pl.coalesce("text", "title"))
             text = fields["text"]
             sieve.reject(text.is_null(), "there is no text")
             too_long = f"the text is longer than {MAX_TEXT_CHARS:,} characters"
@@ -146,7 +148,7 @@ class TextReader:
         read = clock.stamps(chunk)
         local, dated = read["local"], read["dated"] | self._dates_only
         timed = read.with_columns(local=pl.when(~dated).then("local"))
-        # An id from X holds the instant of its post, which settles a zone that the file leaves open.
+        # An id from X holds the instant of its post, which settles a zone the file leaves open.
         lead = ((local - issued) / _QUARTER).round().cast(pl.Int64) * _QUARTER
         unknown = [
             name for name in read["zone"].drop_nulls().unique() if zones.zone_named(name) is None

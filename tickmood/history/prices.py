@@ -12,6 +12,7 @@ from tickmood.core.schemas import BARS, ORIGIN, TICKS, TIME, Schema, conform
 from tickmood.core.symbols import parse_symbol
 from tickmood.core.time import to_us
 from tickmood.history import stamps
+from tickmood.history.files import PassedOverError
 from tickmood.history.header import LINE, key_of
 from tickmood.history.layout import PRICES, Layout
 from tickmood.history.numbers import is_blank
@@ -45,6 +46,12 @@ class PriceReader:
         self._notes: dict[str, None] = {}
         self._last_quote: dict[str, float | None] = {}
         self._timetable = self._find_timetable() if kind == "bars" else None
+        if kind == "ticks" and layout.clock.stamps(layout.sample)["dated"].all():
+            # A day's price would be known from that day's start.
+            raise PassedOverError(
+                f"{layout.table.name} has dates but no times of day; import it as bars, or name "
+                "the column of times with --columns date=NAME,time=NAME."
+            )
 
     def chunks(self) -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         """Rows, in the file's order, and the rejects among them."""
@@ -122,8 +129,8 @@ class PriceReader:
         if len(self._symbols_seen) > 1:
             if wanted not in self._symbols_seen:
                 raise TickmoodError(
-                    f"{self._layout.table.name} holds {some(sorted(self._symbols_seen))}; leave out "
-                    "--symbol to import each, or add --columns symbol=- to take them for one."
+                    f"{self._layout.table.name} holds {some(sorted(self._symbols_seen))}; leave "
+                    "out --symbol to import each, or add --columns symbol=- to take them for one."
                 )
             self._notes[f"Rows of symbols other than {wanted} are left out."] = None
             sieve.leave_out(symbols != wanted)

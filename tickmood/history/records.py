@@ -36,7 +36,7 @@ def is_json(head: bytes) -> bool:
 def is_one_per_line(head: bytes) -> bool:
     """Whether unindented lines are whole values. The first may be cut off, so try a few."""
     lines = [line for line in head[:MAX_LINE].splitlines()[:50] if line.strip()]
-    if len(lines) < 2 or lines[0].strip() in (b"[", b"{") or lines[0].rstrip().endswith(b","):
+    if len(lines) < 2 or lines[0].rstrip().endswith((b"[", b"{", b",")):
         return False
     return any(line[:1] in b"{[" and _decode(line) is not None for line in lines[:3])
 

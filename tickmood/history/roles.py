@@ -35,7 +35,8 @@ PRICE_NAMES = _vocabulary(
     low="""low lowprice pricelow pxlow l midl min minimum plusbas bas tief tiefstkurs mínimo mínima
     minimo 安値 最低 最低价 мин""",
     close="""close closeprice priceclose closing closingprice closelast pxlast pxclose c midc
-    clôture dernier schluss schlusskurs zuletzt cierre último fechamento chiusura 終値 收盘 收盘价""",
+    clôture dernier schluss schlusskurs zuletzt cierre último fechamento chiusura
+    終値 收盘 收盘价""",
     adj_open="adjopen adjustedopen",
     adj_high="adjhigh adjustedhigh",
     adj_low="adjlow adjustedlow",

@@ -104,7 +104,10 @@ def find_timetable(
     day_ends = ((local + 60 * SECOND) % DAY <= 60 * SECOND).all()
     if not day_ends and (weekends or _starts_on_sundays(days)):
         return Timetable(interval, at_end, by_date=False)
-    return _daily(clock, days, weekends, interval, at_end, options)
+    if clock.zone is None:
+        in_utc = bool((stamps["zone"].is_in(["z", "utc", "gmt", "+00:00"])).any())
+        clock.assume(*_market(days, interval, weekends, in_utc))
+    return _daily(clock, weekends, interval, at_end, options)
 
 
 def _given_interval(options: ReadOptions) -> int | None:
@@ -148,7 +151,7 @@ def _trades_at_weekends(days: pl.Series) -> bool:
 
 def _starts_on_sundays(days: pl.Series) -> bool:
     weekday = days.dt.weekday()
-    return (weekday == 7).sum() > (weekday == 5).sum() + len(days) / 20
+    return int((weekday == 7).sum()) > int((weekday == 5).sum()) + len(days) / 20
 
 
 def _stamped_at_end(clock: Clock, days: pl.Series, interval: int) -> bool:
@@ -160,18 +163,15 @@ def _stamped_at_end(clock: Clock, days: pl.Series, interval: int) -> bool:
 
 
 def _daily(
-    clock: Clock, days: pl.Series, weekends: bool, interval: int, at_end: bool, options: ReadOptions
+    clock: Clock, weekends: bool, interval: int, at_end: bool, options: ReadOptions
 ) -> Timetable:
-    zone, reason = clock.zone, clock.zone_reason
-    if zone is None:
-        zone, reason = (zones.UTC, "it trades all weekend") if weekends else _market(days, interval)
+    zone = clock.zone or zones.UTC
     close = None if weekends else CLOSES.get(zone) if isinstance(zone, str) else None
     if options.market_close:
         try:
             close = time.fromisoformat(options.market_close.zfill(5))
         except ValueError:
             raise TickmoodError("--market-close is a time of day, such as 16:00.") from None
-    clock.assume(zone, reason)
     when = f"at {close:%H:%M}" if close else "at midnight"
     note = (
         f"A day closes {when} {zones.describe(zone)}; "
@@ -180,8 +180,10 @@ def _daily(
     return Timetable(interval, at_end, by_date=True, zone=zone, close=close, note=note)
 
 
-def _market(days: pl.Series, interval: int) -> tuple[Zone, str]:
-    """The market that keeps the holidays of a file of dates alone."""
+def _market(days: pl.Series, interval: int, weekends: bool, in_utc: bool) -> tuple[Zone, str]:
+    """The zone of the market that is open on these days, and the reason for thinking so."""
+    if weekends:
+        return zones.UTC, "it trades all weekend"
     present, first, last = set(days), min(days), max(days)
 
     def shut(month: int, day: int) -> bool:
@@ -199,7 +201,7 @@ def _market(days: pl.Series, interval: int) -> tuple[Zone, str]:
         ):
             if all(shut(*holiday) for holiday in holidays):
                 return zone, "it keeps that market's holidays"
-    return NEW_YORK, "assumed, for want of --tz"
+    return (zones.UTC, "in the file") if in_utc else (NEW_YORK, "assumed, for want of --tz")
 
 
 def describe_interval(interval: int) -> str:

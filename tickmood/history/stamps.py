@@ -225,9 +225,9 @@ def clock_parser_for(sample: pl.Series, *, counted_from_midnight: bool = False) 
     packed = numbers * scale
     if not counted_from_midnight and 0 < top < 1:
         return lambda cells: _stamps((_numbers(cells) * 86_400_000).round() * 1000)
-    if not counted_from_midnight and (packed % 100 < 60).all() and (packed % 10_000 < 6000).all():
-        if scale >= 1 or top >= 86_400_000:
-            return partial(_clock_from_digits, scale=scale)
+    fits_clock = (packed % 100 < 60).all() and (packed % 10_000 < 6000).all()
+    if not counted_from_midnight and fits_clock and (scale >= 1 or top >= 86_400_000):
+        return partial(_clock_from_digits, scale=scale)
     unit = 1000 if top > 86_400 or counted_from_midnight else SECOND
     return partial(_clock_from_count, unit=unit) if top * unit <= DAY else None
 

@@ -219,7 +219,8 @@ def describe(summary: ImportSummary) -> list[str]:
         gaps = "no gaps"
         for gap in series.longest_gaps[:1]:
             length = format_duration(_rounded(gap.end - gap.start))
-            gaps = f"{_counted(series.gaps, 'gap')}, the longest {length} from {format_time(gap.start)}"
+            gaps = f"{_counted(series.gaps, 'gap')}, the longest {length}"
+            gaps += f" from {format_time(gap.start)}"
         rows = _counted(series.rows, "row")
         lines.append(f"{series.symbol or 'Untagged'}: {rows}, {span}; {gaps}.")
     for count, what in (

@@ -7,6 +7,7 @@ already stored are dropped, so work that was interrupted resumes by being run ag
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 
 import polars as pl
 
@@ -47,15 +48,13 @@ def _commit(table: Table, new_rows: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     writer = table.writer()
     for attempts_left in reversed(range(_ATTEMPTS)):
         number = (writer.marker(LATEST_IMPORT) or 0) + 1
-        rows = new_rows()
+        rows = new_rows().with_columns(
+            import_no=pl.lit(number, pl.Int64), seq=pl.int_range(pl.len()) + (number << 32)
+        )
         if rows.is_empty():
             break
-        origin = {
-            "import_no": pl.lit(number, pl.Int64),
-            "seq": pl.int_range(number << 32, (number << 32) + rows.height),
-        }
         try:
-            writer.append(rows.with_columns(**origin), {LATEST_IMPORT: number})
+            writer.append(rows, {LATEST_IMPORT: number})
             break
         except Conflict:
             if not attempts_left:
@@ -63,19 +62,20 @@ def _commit(table: Table, new_rows: Callable[[], pl.DataFrame]) -> pl.DataFrame:
     return rows
 
 
-def store_ticks(home: Home, ticks: pl.DataFrame, imports: int, summary: ImportSummary) -> None:
-    """`imports` is the latest import from before the first chunk of the ticks' file."""
+def store_ticks(home: Home, ticks: pl.DataFrame, own: list[int], summary: ImportSummary) -> None:
+    """`own` lists the imports that came from the same file, and gains this one."""
     table = home.tables.ticks
-    stored = _commit(table, lambda: unseen_ticks(table, ticks, imports)).height
-    summary.imported += stored
-    summary.duplicates += ticks.height - stored
+    stored = _commit(table, lambda: unseen_ticks(table, ticks, own))
+    own += stored["import_no"][:1].to_list()
+    summary.imported += stored.height
+    summary.duplicates += ticks.height - stored.height
 
 
 def store_bars(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSummary) -> None:
     table = home.tables.bars
     differing = 0
     for bars in gathered(frames, _BARS_AT_ONCE):
-        stored = _commit(table, lambda: unseen_bars(table, bars)).height  # noqa: B023
+        stored = _commit(table, partial(unseen_bars, table, bars)).height
         summary.imported += stored
         summary.duplicates += bars.height - stored
         if stored < bars.height:
@@ -99,22 +99,20 @@ def store_posts(home: Home, frames: Iterable[pl.DataFrame], summary: ImportSumma
     """Screen, score and store frames of POSTS, which must come in the order of `known_at`."""
     from tickmood.service.scoring import TextPipeline
 
-    table = home.tables.scores
-    pipeline: TextPipeline | None = None
+    pipeline = TextPipeline(home)
+    previous: pl.DataFrame | None = None
 
     def scored(posts: pl.DataFrame) -> pl.DataFrame:
-        nonlocal pipeline, last
+        nonlocal pipeline, previous
         fresh = new_posts(home, posts)
         # A new pipeline learns from the table what an old one cannot know: which of its rows were
         # never committed, and what was stored before it among these posts.
-        if pipeline is None or posts is last or fresh.height < posts.height / 2:
+        if posts is previous or fresh.height < posts.height / 2:
             pipeline = TextPipeline(home)
-        last = posts
+        previous = posts
         return pipeline.process(fresh)
 
-    last = None
     for posts in frames:
-        rows = _commit(table, lambda: scored(posts))  # noqa: B023
-        stored = int(rows["primary"].sum())
+        stored = int(_commit(home.tables.scores, partial(scored, posts))["primary"].sum())
         summary.imported += stored
         summary.duplicates += posts.height - stored

@@ -130,7 +130,7 @@ def _rescaling(vendor: Vendor, stored: pl.DataFrame, summary: ImportSummary) -> 
         return 1.0
     summary.warnings.append(
         f"A split or a dividend has changed past prices, so the new ones are multiplied by "
-        f"{scale:.6g} to continue those stored. For today's scale, download all under a new --venue."
+        f"{scale:.6g} to continue those stored. For today's scale, use a new --venue."
     )
     return scale
 

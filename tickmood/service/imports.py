@@ -71,16 +71,14 @@ def import_files(
 
 
 def _import_ticks(home: Home, batches: Iterable[Batch], summary: ImportSummary) -> None:
-    def chunks() -> Iterator[tuple[bool, pl.DataFrame]]:
+    def chunks() -> Iterator[tuple[pl.DataFrame, list[int]]]:
         for _, of_file in groupby(batches, lambda batch: batch.file):
-            for number, ticks in enumerate(gathered((b.rows for b in of_file), _TICKS_AT_ONCE)):
-                yield number == 0, ticks
+            own: list[int] = []
+            for ticks in gathered((batch.rows for batch in of_file), _TICKS_AT_ONCE):
+                yield ticks, own
 
-    imports = 0
-    for opens_file, ticks in _ahead(chunks()):
-        if opens_file:
-            imports = home.tables.ticks.latest_import()
-        backfill.store_ticks(home, ticks, imports, summary)
+    for ticks, own in _ahead(chunks()):
+        backfill.store_ticks(home, ticks, own, summary)
 
 
 def _import_texts(home: Home, batches: Iterable[Batch], summary: ImportSummary, show: Show) -> None:

@@ -66,19 +66,20 @@ def stored_bars(table: Table, bars: pl.DataFrame, columns: Sequence[str] = ()) -
     return bars.clear().select(*BAR_KEY, *columns) if stored is None else stored
 
 
-def unseen_ticks(table: Table, ticks: pl.DataFrame, imports: int | None = None) -> pl.DataFrame:
+def unseen_ticks(
+    table: Table, ticks: pl.DataFrame, own_imports: Sequence[int] = (0,)
+) -> pl.DataFrame:
     """By id. Where either side has none, each stored trade cancels one that equals it.
 
     Equal trades in one stream are distinct trades, so a stream is never compared with its own
-    rows. A file passes `imports`, the latest import from before it began. Without that the stream
-    is the live one, whose ticks without ids are compared with imported rows alone.
+    rows. A file passes the import numbers of its earlier chunks; the live stream's number is 0.
     """
     ids = ticks["id"]
     if ids.count() and (ids.has_nulls() or not (ids.diff() > 0).all()):
         ticks = ticks.filter(pl.col("id").is_null() | _NAMED_TRADE.is_first_distinct())
 
     def candidates(rows: pl.LazyFrame) -> pl.LazyFrame:
-        own = pl.col("import_no") == 0 if imports is None else pl.col("import_no") > imports
+        own = pl.col("import_no").is_in(own_imports)
         same_id = pl.col("id").is_in(ids.drop_nulls().implode())
         same_time = pl.col("event_time").is_in(ticks["event_time"].implode())
         return rows.filter(
@@ -86,7 +87,7 @@ def unseen_ticks(table: Table, ticks: pl.DataFrame, imports: int | None = None) 
             (same_time & ~own) | same_id if ids.count() else same_time & ~own,
         ).select(_TRADE, named=_NAMED_TRADE, own=own)
 
-    stored = _near(table, ticks, candidates, _SLACK, imports=None if ids.count() else imports)
+    stored = _near(table, ticks, candidates, _SLACK, but=() if ids.count() else own_imports)
     if stored is None or stored.is_empty():
         return ticks
     keys = ticks.select(_TRADE, named=_NAMED_TRADE).with_row_index("row")
@@ -119,17 +120,19 @@ def _near(
     query: Query,
     slack: timedelta = timedelta(0),
     by: str = "event_time",
-    imports: int | None = None,
+    but: Sequence[int] = (),
 ) -> pl.DataFrame | None:
-    """`query` over the stored rows in the frame's span; None if no file up to `imports` has any."""
+    """`query` over the stored rows in the frame's span, or None if no file has any.
+
+    Files that hold nothing `but` one of those imports are skipped.
+    """
     if frame.is_empty():
         return None
     start, end = frame.select(start=pl.min(by) - slack, end=pl.max(by) + slack).row(0)
 
     def collect(files: pl.DataFrame) -> pl.DataFrame | None:
-        files = overlapping(files, start, end, by)
-        if imports is not None:
-            files = files.filter(pl.col("min.import_no").fill_null(0) <= imports)
+        first, last = pl.col("min.import_no"), pl.col("max.import_no")
+        files = overlapping(files, start, end, by).remove(first == last, first.is_in(but))
         if files.is_empty():
             return None
         rows = table.scan(files["path"].to_list()).filter(pl.col(by).is_between(start, end))

@@ -2,6 +2,7 @@ import io
 import subprocess
 import zipfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -145,6 +146,17 @@ def test_trades_with_ids_are_told_apart_by_them(home, tmp_path):
         home, "ticks", written(tmp_path, lines([(T, 5, 1, n) for n in (2, 3)], header)), BTC
     )
     assert sorted(home.tables.ticks.read()["id"]) == [1, 2, 3]
+
+
+def test_two_imports_of_one_file_at_once_store_it_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 1000)
+    monkeypatch.setattr(imports, "_TICKS_AT_ONCE", 100)
+    trades = [(T + n // 10, 5.0, 1.0) for n in range(600)]
+    path, homes = written(tmp_path, lines(trades)), [make_home(tmp_path / "home") for _ in "ab"]
+    with ThreadPoolExecutor() as threads:
+        summaries = list(threads.map(lambda home: import_files(home, "ticks", path, BTC), homes))
+    assert sum(summary.imported for summary in summaries) == len(trades)
+    assert trades_in(homes[0]) == trades
 
 
 def test_an_import_that_was_killed_resumes(home, tmp_path):
