@@ -77,3 +77,15 @@ def test_phrasebank_is_read_in_each_form_that_circulates(shared_data):
     )
     assert official.height == 4846
     assert official["label"].equals(headerless["label"])
+
+
+def test_a_column_is_never_both_the_texts_and_the_labels(tmp_path):
+    (tmp_path / "own.csv").write_text("score\n0.5\n-0.5\n")
+    with pytest.raises(TickmoodError, match="no column of labels"):
+        read_labelled(tmp_path / "own.csv")
+
+
+def test_an_unreadable_score_is_named_before_the_rest_are_called_ambiguous(tmp_path):
+    (tmp_path / "own.csv").write_text("text,score\nup,0.5\nflat,n/a\ndown,(0.5)\n")
+    with pytest.raises(TickmoodError, match="line 4"):
+        read_labelled(tmp_path / "own.csv")

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tickmood.sentiment import memo
 from tickmood.sentiment.cleaning import TARGET, clean, clean_for
 
 
@@ -33,3 +34,11 @@ def test_the_asset_asked_about_is_marked_in_each_of_its_spellings():
 @given(st.text(st.characters(codec=None) | st.sampled_from("§$#@&' ")))
 def test_no_text_can_forge_the_mark_or_break_the_encoding(text):
     assert TARGET.encode() not in clean(text + " &sect; &#167; \ud83d").encode()
+
+
+def test_the_memo_of_words_stays_bounded(monkeypatch):
+    monkeypatch.setattr(memo, "_MOST_WORDS", 10)
+    upper = memo.WordMemo(str.upper)
+    words = [f"w{number}" for number in range(25)] + ["long" * 10]
+    assert [upper[word] for word in words] == [word.upper() for word in words]
+    assert list(upper) == words[20:25]

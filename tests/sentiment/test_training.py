@@ -127,3 +127,12 @@ def test_a_damaged_vector_names_its_line(tmp_path):
 def test_a_bad_setting_is_named(bad):
     with pytest.raises(TickmoodError, match=next(iter(bad))):
         recipe(**bad)
+
+
+def test_a_word_outside_the_training_text_moves_with_its_neighbour(corpus, tmp_path):
+    glove = write_glove(tmp_path / "glove.txt")
+    twin = glove.read_text().splitlines()[0].replace("zorp", "zorpish")
+    glove.write_text(glove.read_text() + twin)
+    student, _ = train(corpus, recipe(embeddings=str(glove), **SMALL), tmp_path, CPU)
+    scored = rnn_scorer(finished(student), "cpu").score(["the firm said its zorpish plan"])
+    assert scored["positive"][0] > 0.8

@@ -13,12 +13,12 @@ import polars as pl
 
 EXAMPLES = pl.Schema(
     {
-        "text": pl.String,
-        "label": pl.String,
-        "task": pl.String,  # tone or stance
-        "test": pl.Boolean,  # null where the set has no official split
-        "target": pl.String,  # the asset that the label is about; null for the whole text
-        "others": pl.List(pl.String),  # the other assets that the text names
+        "text": pl.String(),
+        "label": pl.String(),
+        "task": pl.String(),  # tone or stance
+        "test": pl.Boolean(),  # null where the set has no official split
+        "target": pl.String(),  # the asset that the label is about; null for the whole text
+        "others": pl.List(pl.String()),  # the other assets that the text names
     }
 )
 NEUTRAL_BAND = 0.1  # a score from -1 to 1 is negative below -0.1, and positive from 0.1

@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from unicodedata import normalize
 
 import polars as pl
 
@@ -29,6 +30,7 @@ _SPELLINGS = {
     "dovish": "dovish dove",
 }
 _MEANING = {word: label for label, words in _SPELLINGS.items() for word in words.split()}
+_NO_LABEL = ["", "NaN", "nan", "NA", "N/A", "n/a", "#N/A", "NULL", "null"]
 _PHRASEBANK_LINE = re.compile(rb".*@(positive|neutral|negative)\s*")
 
 
@@ -101,9 +103,9 @@ def read_labelled(
     label = _column(table, label_column, LABEL_NAMES, "--label-column")
     if label is None and len(table.columns) == 2:
         label = next(name for name in table.columns if name != text)
-    if label is None or table.first.schema[label].is_nested():
+    if label is None or label == text or table.first.schema[label].is_nested():
         raise _no_column(table, "labels", "--label-column")
-    cells = pl.col(label).cast(pl.String).str.strip_chars().replace(["", "NaN"], None)
+    cells = pl.col(label).cast(pl.String).str.strip_chars().replace(_NO_LABEL, None)
     rows = pl.concat(
         chunk.select(LINE, text=pl.col(text).cast(pl.String), label=cells)
         for chunk in whole_chunks(table)
@@ -160,14 +162,8 @@ def _meanings(table: Table, lines: dict[str, int], mapping: Mapping[str, str]) -
         known[_value(cell)] = _MEANING[key_of(name)]
     values = {cell: _value(cell) for cell in lines}
     numbers = {value for value in values.values() if isinstance(value, float)}
-    if numbers and not numbers & known.keys():
-        # 0/1, 0/1/2 and 1 to 5 are each used both ways round, and 0.5 may be neutral or positive.
-        if not (-1 <= min(numbers) < 0 and max(numbers) <= 1):
-            shown = ", ".join(f"{number:g}" for number in sorted(numbers)[:6])
-            raise TickmoodError(
-                f"{table.name}: the labels {shown} are ambiguous; say what each means, as in "
-                "--labels 0=negative,1=neutral,2=positive, or give scores from -1 to 1."
-            )
+    are_scores = bool(numbers) and not numbers & known.keys()
+    if are_scores:
         known |= {number: datasets_formats.tone_of(number) for number in numbers}
     for cell, value in values.items():
         if value not in known:
@@ -175,12 +171,19 @@ def _meanings(table: Table, lines: dict[str, int], mapping: Mapping[str, str]) -
                 f'{table.at(lines[cell])}: "{cell[:40]}" is not a label; use positive, neutral or '
                 "negative, or say what it means with --labels."
             )
+    # 0/1, 0/1/2 and 1 to 5 are each used both ways round, and 0.5 may be neutral or positive.
+    if are_scores and not (-1 <= min(numbers) < 0 and max(numbers) <= 1):
+        shown = ", ".join(f"{number:g}" for number in sorted(numbers)[:6])
+        raise TickmoodError(
+            f"{table.name}: the labels {shown} are ambiguous; say what each means, as in "
+            "--labels 0=negative,1=neutral,2=positive, or give scores from -1 to 1."
+        )
     return {cell: known[value] for cell, value in values.items()}
 
 
 def _value(cell: str) -> str | float:
     try:
-        number = float(cell.replace(",", ".").replace("−", "-"))
+        number = float(normalize("NFKC", cell).replace(",", ".").replace("−", "-"))
     except ValueError:
         return key_of(cell) or cell.strip()
     return number if math.isfinite(number) else cell

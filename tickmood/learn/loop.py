@@ -63,7 +63,7 @@ class History:
 
 def shuffled(count: int, size: int, generator: torch.Generator) -> Sequence[Tensor]:
     """Row numbers 0 to `count` in random order, `size` to a batch."""
-    return torch.randperm(count, generator=generator).split(size)
+    return torch.split(torch.randperm(count, generator=generator), size)
 
 
 def epoch_number(generator: torch.Generator) -> int:

@@ -3,4 +3,4 @@
 TONES = ("positive", "neutral", "negative")
 STANCES = ("hawkish", "neutral", "dovish")
 # A network's six outputs are these two groups of three, in this order.
-TASKS = {"tone": TONES, "stance": STANCES}
+TASKS: dict[str, tuple[str, ...]] = {"tone": TONES, "stance": STANCES}

@@ -135,7 +135,7 @@ def _merged(count: int, windows: Windows, batches: list[Ints], logits: list[Floa
         odds = np.exp(heads - heads.max(2, keepdims=True))
         owners = windows.owners[np.concatenate(batches)]
         np.add.at(found, owners, (odds / odds.sum(2, keepdims=True)).reshape(-1, 6))
-    return (found / np.maximum(shares, 1)).astype(np.float32)
+    return np.asarray(found / np.maximum(shares, 1), np.float32)
 
 
 def _tones(found: Floats) -> pl.DataFrame:

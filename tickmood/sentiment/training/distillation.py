@@ -21,7 +21,7 @@ from tickmood.sentiment.training.embeddings import reduced
 from tickmood.sentiment.training.phrases import generated_phrases
 from tickmood.sentiment.training.recipe import Recipe
 from tickmood.sentiment.training.student import Lessons, Student
-from tickmood.sentiment.training.targets import answered, label_targets, repeats
+from tickmood.sentiment.training.targets import answered, by_task, label_targets, repeats
 from tickmood.sentiment.training.teacher import Teacher
 from tickmood.sentiment.training.transfer import POLICY, pick_unlabelled
 from tickmood.sentiment.training.variations import nearest_words, variations
@@ -53,7 +53,7 @@ class Labeller:
                 parts.append(Checkpoint.read(path).tensors["teacher"]["outputs"])
                 show((start + len(chunk)) / len(words), f"{start + len(chunk):,} texts")
         outputs = torch.cat(parts).float()
-        return outputs[:, :6].unflatten(1, (2, 3)).softmax(2).flatten(1), outputs[:, 6:]
+        return by_task(outputs[:, :6]).softmax(2).flatten(1), outputs[:, 6:]
 
     def scorer(self, has_stance: bool) -> Scorer:
         def probabilities(words: Sequence[str]) -> Floats:

@@ -47,4 +47,4 @@ def onnx_graph(shape: Shape, constants: Mapping[str, Floats]) -> bytes:
         tensor = model.graph.initializer.add(name=name, dims=array.shape)
         tensor.data_type, tensor.data_location = onnx.TensorProto.FLOAT, onnx.TensorProto.EXTERNAL
         tensor.external_data.add(key="location", value="given on loading")
-    return model.SerializeToString()
+    return bytes(model.SerializeToString())

@@ -20,7 +20,7 @@ from tickmood.sentiment.tokens import Encoder, Ints, Windows
 from tickmood.sentiment.training.adapter import Adapter
 from tickmood.sentiment.training.graph import onnx_graph
 from tickmood.sentiment.training.recipe import Recipe
-from tickmood.sentiment.training.targets import cross_entropy, label_targets
+from tickmood.sentiment.training.targets import by_task, cross_entropy, label_targets
 
 _WORD_DROPOUT = 0.04  # so that an unknown word is nothing new
 _STATE_WEIGHT = 1.0
@@ -129,8 +129,8 @@ def _logits(network: Network, windows: Windows) -> Tensor:
 
 
 def _accuracy(logits: Tensor, truth: Tensor) -> float:
-    chosen = logits.unflatten(1, (2, 3)).argmax(2, keepdim=True)
-    return float(truth.unflatten(1, (2, 3)).gather(2, chosen).sum((1, 2)).mean())
+    chosen = by_task(logits).argmax(2, keepdim=True)
+    return float(by_task(truth).gather(2, chosen).sum((1, 2)).mean())
 
 
 @torch.no_grad()

@@ -17,14 +17,19 @@ def label_targets(rows: pl.DataFrame) -> Tensor:
     return torch.from_numpy(hot.cast(pl.Float32).to_numpy(order="c", writable=True))
 
 
+def by_task(sixes: Tensor) -> Tensor:
+    """Rows of six as rows of two tasks of three."""
+    return sixes.reshape(-1, len(TASKS), 3)
+
+
 def answered(targets: Tensor) -> Tensor:
     """For each of the six columns, the sum of its task's three."""
-    return targets.unflatten(1, (len(TASKS), -1)).sum(2).repeat_interleave(3, 1)
+    return by_task(targets).sum(2).repeat_interleave(3, 1)
 
 
 def cross_entropy(logits: Tensor, targets: Tensor) -> Tensor:
     """Each row's loss. A task counts as much as its targets sum to."""
-    log_probabilities = logits.float().unflatten(1, (len(TASKS), -1)).log_softmax(2).flatten(1)
+    log_probabilities = by_task(logits.float()).log_softmax(2).flatten(1)
     return -(log_probabilities * targets).sum(1)
 
 

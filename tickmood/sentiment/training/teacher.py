@@ -47,7 +47,7 @@ class Teacher(nn.Module):
         plan: list[Tensor] = []
         for _ in range(epochs):
             noisy = lengths[seen] + torch.rand(len(seen), generator=generator) * 2
-            batches = seen[noisy.argsort()].split(_BATCH)
+            batches = torch.split(seen[noisy.argsort()], _BATCH)
             plan += [batches[i] for i in torch.randperm(len(batches), generator=generator)]
         parts = min(epochs * _CHECKPOINTS_PER_EPOCH, len(plan))
 

@@ -55,7 +55,9 @@ def nearest_words(tokens: Sequence[str], vectors: Tensor) -> dict[str, list[str]
     words = [tokens[n] for n in kept]
     directions = torch.nn.functional.normalize(vectors[kept] - vectors.mean(0))
     count = min(_NEIGHBOURS + 1, len(words))  # the nearest is the word itself
-    nearest = torch.cat([(part @ directions.T).topk(count)[1] for part in directions.split(1024)])
+    nearest = torch.cat(
+        [(part @ directions.T).topk(count)[1] for part in torch.split(directions, 1024)]
+    )
     return {
         word: [words[n] for n in row] for word, row in zip(words, nearest.tolist(), strict=True)
     }

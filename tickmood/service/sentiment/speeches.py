@@ -64,8 +64,14 @@ def report_speech(
             None if speech.stance is None or then.stance is None else speech.stance - then.stance
         )
         change = Change(speech.tone - then.tone, stance, earlier.title, earlier.day)
-    about = {"title": page.title, "speaker": page.speaker, "day": page.day}
-    return SpeechReport(**vars(speech) | about, change=change, model=scorer.name)
+    return SpeechReport(
+        **vars(speech),
+        title=page.title,
+        speaker=page.speaker,
+        day=page.day,
+        change=change,
+        model=scorer.name,
+    )
 
 
 def _open(source: str | Path) -> Page:
@@ -101,7 +107,7 @@ def _stored_before(home: Home, page: Page) -> Page | None:
     if not (surname := _surname(page.speaker or "")):
         return None
     # The same speech may be stored already, with a time of day.
-    end = page.day and datetime.combine(page.day, time.min, UTC)
+    end = datetime.combine(page.day, time.min, UTC) if page.day else None
     named = pl.col("author").str.to_lowercase().str.contains(surname, literal=True)
     stored = home.tables.scores.read(
         lambda rows: (
