@@ -25,6 +25,9 @@ HISTORY = timedelta(hours=1)
 SHARED = """
 [symbols.SIM]
 
+[timing]
+mark_every = "1s"
+
 [predictor]
 horizon = "10s"
 interval = "2s"
@@ -80,7 +83,7 @@ class Cluster:
 @pytest.fixture
 def cluster(tmp_path, kafka, postgres, s3, standins, monkeypatch):
     monkeypatch.setenv("TICKMOOD_SOURCES__BLUESKY__SILENCE", "1h")  # the stand-in has no posts
-    store = {"tables": s3, "catalog": postgres, "maintain_every": "15s", "commit_every": "1s"}
+    store = {"tables": s3, "catalog": postgres, "maintain_every": "20s", "commit_every": "3s"}
     made = Cluster(tmp_path, standins.config, kafka | {"session_timeout": "6s"}, store)
     yield made
     made.close()
@@ -150,7 +153,7 @@ def test_every_post_is_stored_once_while_scorers_die_freeze_and_join(cluster, tm
         # The model was trained in another home, so the predictor found it in the bucket.
         thawed = now()
         patiently(lambda: tables.calls.read(start=thawed)["call"].count())
-        assert http.get("/lastMinute", params={"symbol": "SIM"}).json()["count"] > 0
+        assert http.get("/stats").json()["texts"] > past.posts.height + 100
 
     cluster.settle(scorers=2)
     survivors = [process for name, process in cluster.processes.items() if name != "first"]

@@ -19,7 +19,8 @@ from tickmood.web.shapes import Call, Sentiment
 
 log = logging.getLogger(__name__)
 
-POLL_S = 0.15
+_POLL_S = 0.15
+_REMOTE_POLL_S = 0.5  # an object store charges for each look
 STALE_S = 30.0
 POSTS_PER_EVENT = 50
 _MOOD_EVERY_S = 0.9  # the window slides this often even if nothing is stored
@@ -64,6 +65,7 @@ class Relay:
 
     async def run(self) -> None:
         loop = asyncio.get_running_loop()
+        local = self._home.tables.scores.location.folder is not None
         # A thread of its own, so that slow requests cannot make it wait.
         with ThreadPoolExecutor(1, "live-view") as thread:
             while True:
@@ -82,7 +84,7 @@ class Relay:
                     self._refreshed_at, self._trouble = time.monotonic(), None
                     self.broadcast.send(events.get)
                 self._tried.set()
-                await asyncio.sleep(POLL_S)
+                await asyncio.sleep(_POLL_S if local else _REMOTE_POLL_S)
 
     def _refresh(
         self, watched: set[str | None], heard: set[str | None]

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import socket
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
@@ -24,6 +25,8 @@ log = logging.getLogger(__name__)
 
 _READERS = 6  # requests that may read the tables at once; this bounds their memory
 _DRAIN_S = 2
+# A request needs the interpreter's lock several times, and a busy scorer would keep it for 5 ms.
+_SWITCH_S = 0.0005
 
 
 async def serve(
@@ -51,6 +54,7 @@ async def serve(
             timeout_graceful_shutdown=_DRAIN_S,
         )
         server = _Server(config)
+        sys.setswitchinterval(_SWITCH_S)
         anyio.to_thread.current_default_thread_limiter().total_tokens = _READERS
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(server.serve([listener]))
