@@ -69,6 +69,13 @@ def test_a_doubt_names_the_option_that_settles_it(tmp_path, rows, message, optio
     assert ticks["event_time", "price"].row(0) == (utc(first[0]), first[1])
 
 
+@pytest.mark.parametrize(
+    "text", ["time;bid;ask\n{};86.655;86.655", "time;price;size\n{};86.655;3778"]
+)
+def test_three_decimals_between_semicolons_need_no_option_where_the_row_tells(tmp_path, text):
+    assert read(written(tmp_path, text.format(1_700_000_001)), symbol="A")[0]["price"][0] == 86.655
+
+
 def test_trading_at_weekends_does_not_make_a_clock_utc(tmp_path):
     rows = "".join(f"2024-03-{day} {hour:02}:00,5\n" for day in (16, 17) for hour in range(24))
     with pytest.raises(TickmoodError, match="--tz"):

@@ -134,7 +134,6 @@ WORDS = st.sampled_from(
 TEXTS = st.builds(str.join, st.sampled_from([" ", "\t", "\r\n"]), st.lists(WORDS, min_size=1))
 
 
-@settings(max_examples=60)
 @given(STYLES, STARTS, st.lists(st.tuples(TEXTS, st.integers(0, 10**7)), min_size=1, max_size=20))
 def test_posts(style, start, posts):
     rows = [(start + timedelta(seconds=7 + n), "zoë", *post) for n, post in enumerate(posts)]

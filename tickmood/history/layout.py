@@ -92,10 +92,12 @@ def find_layout(table: Table, options: ReadOptions) -> Layout:
         )
     assets = _chosen(assets, table, options)
     numeric = [c for roles in assets.values() for r, c in roles.items() if r not in _NOT_NUMBERS]
-    marks = dict.fromkeys(numeric, options.decimal) if options.decimal else None
-    layout = Layout(
-        table, clock, sample, assets, marks or decimal_marks(sample, numeric, table), header_ends
-    )
+    if options.decimal:
+        marks = dict.fromkeys(numeric, options.decimal)
+    else:
+        quotes = any("bid" in roles for roles in assets.values())
+        marks = decimal_marks(sample, numeric, table, quotes=quotes)
+    layout = Layout(table, clock, sample, assets, marks, header_ends)
     price = next(layout.roles[role] for role in PRICES if role in layout.roles)
     implied = apply_conventions(clock, sample, layout.numbers(sample, price))
     layout.scale = options.price_scale or implied

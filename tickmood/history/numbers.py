@@ -102,12 +102,13 @@ def share_numeric(cells: pl.Series) -> float:
 
 
 def decimal_marks(
-    sample: pl.DataFrame, used: Sequence[str], table: Table | None = None
+    sample: pl.DataFrame, used: Sequence[str], table: Table | None = None, *, quotes: bool = False
 ) -> dict[str, str]:
     """Each used column's mark, as its own cells show it or else as the table's others do.
 
-    Given the `table`, a column that could be read either way is refused. Beside commas or tabs
-    `86.655` is plain enough, but semicolons are the mark of countries that group by points.
+    Given the `table`, a column that could be read either way is refused. `86.655` is doubted only
+    between semicolons, the mark of countries that group by points, and not if it is one of a
+    currency's `quotes` or stands beside an ungrouped `3778`.
     """
     texts = [name for name in used if sample[name].dtype == pl.String]
     digits = {name: _parts(sample[name])["digits"] for name in texts}
@@ -117,7 +118,8 @@ def decimal_marks(
     }
     overall = {mark: sum(vote[mark] for vote in votes.values()) for mark in ("point", "comma")}
     marks = dict.fromkeys(used, "point")
-    doubted = ",." if table and table.separator == ";" else ","
+    ungrouped = any(cells.str.contains(r"^\d{4,}$").any() for cells in digits.values())
+    doubted = ",." if table and table.separator == ";" and not (quotes or ungrouped) else ","
     for name, own in votes.items():
         vote = own if any(own.values()) else overall
         marks[name] = "comma" if vote["comma"] > vote["point"] else "point"
