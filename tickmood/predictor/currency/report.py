@@ -35,9 +35,11 @@ def summary_table(results: Sequence[Result]) -> Table:
             f"{result.validation.accuracy:.1%} (stride {recipe.stride}, "
             f"batch {recipe.batch_size}, dropout {recipe.dropout:g})"
         )
+        threshold = f"{result.threshold_validation.accuracy:.1%}"
+        validation = {"lstm": chosen, "volatility_threshold": threshold}
         for name, score in result.held_out.items():
             shares = (f"{share:.1%}" for share in (score.accuracy, *score.series.values()))
-            rows.append([days, _NAMES[name], *shares, chosen if name == "lstm" else ""])
+            rows.append([days, _NAMES[name], *shares, validation.get(name, "")])
         if not held_out:
             rows.append([days, _NAMES["lstm"], "-", chosen])
     return Table(["days", "model", "held out", *held_out, "validation"], rows)

@@ -40,6 +40,7 @@ class Result:
 
     recipe: Recipe
     validation: Score  # which chose the recipe; the held-out series had no part in it
+    threshold_validation: Score  # of the volatility threshold, on the same folds
     held_out: dict[str, Score]  # of the LSTM and of its baselines
     pairs_out: Score  # every series, left out together with one of the other kind
 
@@ -78,7 +79,8 @@ def study(
         }
         show(0.2, "leaving out each pair")
         pairs_out = _left_out(learners["lstm"], series, length, len(series))
-    return Result(recipe, validated[recipe], tested, pairs_out)
+    threshold = _left_out(learners["volatility_threshold"], train, length, _FOLDS)
+    return Result(recipe, validated[recipe], threshold, tested, pairs_out)
 
 
 def check(series: Sequence[Series], held_out: Sequence[str], length: int) -> None:
