@@ -2,7 +2,11 @@
 
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import timedelta
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -11,10 +15,10 @@ from tickmood.core.settings.predictor import PredictorSettings
 from tickmood.core.time import to_us
 from tickmood.ingest.simulator import Simulator
 from tickmood.service.home import Home
+from tickmood.service.predict.shelved import Shelved
 from tickmood.service.predict.train import train
 from tickmood.service.predict.worker import PredictWorker
 from tickmood.store.table import PARTITIONS, watermark_marker
-from tickmood.store.writer import Writer
 
 HISTORY_S, BAR_S, CALLS, WARM_UP = 3 * 3600, 10, 60, 5
 MODELS = ("trees", "linear", "gru")
@@ -42,31 +46,35 @@ class Feed:
             writer.append(rows.with_columns(import_no=0, seq=pl.int_range(pl.len())), marks)
 
 
-class TimedWriter(Writer):
-    """Notes when a call is ready to be stored."""
+@contextmanager
+def noting_calls(times: list[float]) -> Iterator[None]:
+    """Notes when the model is handed its bars and texts, and when it has made its call."""
+    make = Shelved.calls
 
-    ready = 0.0
+    def timed(*arguments: Any) -> pl.DataFrame:
+        times.append(time.perf_counter())
+        calls = make(*arguments)
+        times.append(time.perf_counter())
+        return calls
 
-    def append(self, *arguments, **named):  # type: ignore[no-untyped-def]
-        self.ready = time.perf_counter()
-        return super().append(*arguments, **named)
+    with patch.object(Shelved, "calls", timed):
+        yield
 
 
 def timings(model: str) -> np.ndarray:
-    """For each call, the milliseconds until it is made and until it is stored."""
+    """For each call, the milliseconds of reading, of calling and of storing."""
     with tempfile.TemporaryDirectory() as folder:
         feed = Feed(home := Home(folder))
         feed.advance(HISTORY_S)
         settings = PredictorSettings(model=model, horizon=timedelta(minutes=1), retrain=False)
         assert train(home, "SIM", settings)[0].uses_sentiment
         worker, found = PredictWorker(home), []
-        worker._writer = writer = TimedWriter(home.tables.calls.location)
         worker.step()
         for _ in range(WARM_UP + CALLS):
             feed.advance(BAR_S)
-            began = time.perf_counter()
-            calls = worker.step()
-            found.append((writer.ready - began, time.perf_counter() - began))
+            with noting_calls(times := [time.perf_counter()]):
+                calls = worker.step()
+            found.append(np.diff([*times, time.perf_counter()]))
             assert calls["call"].count() == 1
         return 1000 * np.array(found[WARM_UP:])
 
@@ -74,14 +82,14 @@ def timings(model: str) -> np.ndarray:
 def main() -> None:
     print("## Live call\n")
     print(
-        f"{CALLS} calls on {BAR_S}-second bars with five posts a second. The clock starts when the "
-        "bar's last rows are committed, and covers reading them, every feature and the model; "
-        "storing adds a Delta commit. No peer does this job.\n"
+        f"Medians of {CALLS} calls on {BAR_S}-second bars with five posts a second. Reading finds "
+        "the new rows in the tables and seals the bar; the call is every feature and the model; "
+        "storing is a Delta commit. No peer does this job.\n"
     )
-    print("| Model | made, median | made, 95th percentile | stored, median |\n|---|---|---|---|")
+    print("| Model | reading | the call | its 95th percentile | storing |\n|---|---|---|---|---|")
     for model in MODELS:
-        made, stored = timings(model).T
-        figures = np.median(made), np.percentile(made, 95), np.median(stored)
+        read, made, stored = timings(model).T
+        figures = np.median(read), np.median(made), np.percentile(made, 95), np.median(stored)
         print(f"| {model} |", " | ".join(f"{ms:.1f} ms" for ms in figures), "|")
 
 

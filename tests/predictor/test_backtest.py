@@ -155,6 +155,14 @@ def test_a_symbol_with_no_history_is_called_by_a_model_of_another():
     assert result.findings.accuracy > 0.62
 
 
+def test_a_global_normalisation_scales_each_symbol_by_its_own_prices():
+    cheap, dear = market(900), market(900, "Y", seed=1)
+    dear = replace(dear, bars=dear.bars.with_columns(pl.col("open", "high", "low", "close") * 1000))
+    changes = {"target": "price", "normalisation": "global_meanstd", "windows": [4]}
+    error = run(Dataset.joined([dataset(cheap), dataset(dear)]), changes).findings.price_error
+    assert error.mae < 2 * error.mae_baseline
+
+
 def test_only_the_last_days_are_learnt_if_asked():
     changes = {"train_days": 0.125, "retrain": True, "retrain_every": "2h"}
     folds = run(dataset(market(900)), changes).findings.folds

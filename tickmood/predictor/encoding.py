@@ -13,6 +13,7 @@ from tickmood.predictor.models.interface import Array, Inputs, Windows
 
 CLIP = 6.0  # standard deviations
 SCALED_AT_ONCE = 4096  # windows
+ALL = ""
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,8 @@ class Encoder:
     spread: Array
     window: int  # 0 for none
     channels: list[str]
-    normaliser: dict[str, Any]
+    # Of each symbol, since their prices differ in size; under ALL, for one that had no rows.
+    normalisers: dict[str, dict[str, Any]]
 
     @classmethod
     def fit(
@@ -44,14 +46,13 @@ class Encoder:
         signed = ~(data.is_sentiment | data.directionless)[chosen] & (np.abs(centre) < spread)
         # The close comes first, because a target price is scaled as it is.
         channels = list(dict.fromkeys(("close", *settings.channels))) if window else []
-        normaliser = window and Normaliser.fit(settings.normalisation, data.series(channels)[rows])
         return cls(
             [name for name, keep in zip(data.names, chosen, strict=True) if keep],
             np.where(signed, 0, centre).astype(np.float32),
             np.maximum(spread, 1e-30).astype(np.float32),
             window,
             channels,
-            normaliser.to_dict() if normaliser else {},
+            _normalisers(data, rows, settings.normalisation, channels) if window else {},
         )
 
     def inputs(self, data: Dataset, rows: Array) -> Inputs:
@@ -63,10 +64,25 @@ class Encoder:
     def _windows(self, data: Dataset, rows: Array) -> Windows | None:
         if not self.window:
             return None
-        series, normaliser = data.series(self.channels), Normaliser.from_dict(self.normaliser)
+        series, steps = data.series(self.channels), np.arange(1 - self.window, 1)
         shift, scale = np.empty((2, len(rows), len(self.channels)))
-        for start in range(0, len(rows), SCALED_AT_ONCE):
-            part = slice(start, start + SCALED_AT_ONCE)
-            measured = normaliser.scale(series[rows[part, None] + np.arange(1 - self.window, 1)])
-            shift[part], scale[part] = measured.centre[:, 0], measured.spread[:, 0]
+        for symbol, places in _by_symbol(data, rows).items():
+            normaliser = Normaliser.from_dict(self.normalisers.get(symbol, self.normalisers[ALL]))
+            for part in np.split(places, range(SCALED_AT_ONCE, len(places), SCALED_AT_ONCE)):
+                measured = normaliser.scale(series[rows[part, None] + steps])
+                shift[part], scale[part] = measured.centre[:, 0], measured.spread[:, 0]
         return Windows(series, rows, self.window, shift, scale)
+
+
+def _normalisers(
+    data: Dataset, rows: Array, mode: str, channels: list[str]
+) -> dict[str, dict[str, Any]]:
+    series = data.series(channels)[rows]
+    parts = {ALL: np.arange(len(rows))} | _by_symbol(data, rows)
+    return {symbol: Normaliser.fit(mode, series[own]).to_dict() for symbol, own in parts.items()}
+
+
+def _by_symbol(data: Dataset, rows: Array) -> dict[str, Array]:
+    """The places among `rows` of each symbol that has any."""
+    numbers = data.symbol[rows]
+    return {data.symbols[n]: np.flatnonzero(numbers == n) for n in np.unique(numbers)}
