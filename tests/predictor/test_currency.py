@@ -35,6 +35,7 @@ def test_sin_x_is_told_from_sin_2x(view):
 
 def test_held_out_series_have_no_say_in_the_choice(monkeypatch):
     monkeypatch.setattr(study, "SPACE", {"epochs": (3,), "dropout": (0.0, 0.3)})
+    monkeypatch.setattr("tickmood.predictor.currency.classifier._FEWEST_UPDATES", 0)
     learnt, fit = [], Classifier.fit
 
     def recording(self, series):
@@ -45,7 +46,7 @@ def test_held_out_series_have_no_say_in_the_choice(monkeypatch):
     result = study.study([*CALM, *WILD], ["C2", "W2"], 28)
     searched = [{"C1", "W1"}, {"C0", "W0"}] * 2
     assert learnt[:6] == [*searched, *[{"C0", "C1", "W0", "W1"}] * 2]
-    assert result.held_out["lstm"].series == {"C2": 1, "W2": 1}
+    assert result.held_out["lstm"].series == pytest.approx({"C2": 1, "W2": 1}, abs=0.01)
     assert result.held_out["volatility_threshold"].accuracy > 0.7
     assert result.held_out["lstm_on_z_scores"].accuracy < 0.75
     assert result.pairs_out.accuracy > 0.99

@@ -32,7 +32,8 @@ def home_with(folder, *tables):
 
 def test_a_classifier_is_trained_kept_and_ranks_a_coin_last(tmp_path):
     home = home_with(tmp_path, walks(SIZES | {"COIN": 0.06}))
-    assert "currency train" in tickmood(home, "currency", "rank", "EUR", status=1).stderr
+    with pytest.raises(TickmoodError, match="run `tickmood currency train`"):
+        currency.rank(home, ["EUR"])
     lists = ["--currencies", "eur,jpy,nok", "--others", "AAA,BBB,CCC", "--hold-out", "NOK,CCC"]
     shown = tickmood(home, "currency", "train", *lists, "--length", 20, "--no-search").stdout
     assert all(name in shown for name in ("z-scored", "volatility threshold", "a pair left out"))
