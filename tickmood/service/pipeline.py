@@ -27,7 +27,7 @@ STAGES = ("score", "record", "predict")
 # A stop takes these two in turn, and must fit in the ten seconds that supervisors allow.
 _INTAKE_STOP_S = 2.5
 _DRAIN_S = 3.0
-_PREDICT_S = 0.1
+_PREDICT_S, _PREDICT_REMOTE_S = 0.1, 0.5  # an object store bills for each look
 _STUCK_S = 600.0
 
 
@@ -75,6 +75,7 @@ class Pipeline:
         from tickmood.service.predict.worker import PredictWorker
 
         worker = await asyncio.to_thread(PredictWorker, self._home, patient=self._patient)
+        idle_s = _PREDICT_S if self._home.tables.ticks.location.folder else _PREDICT_REMOTE_S
         while not stop.is_set():
             began = time.monotonic()
             calls = await asyncio.to_thread(worker.step)
@@ -84,7 +85,7 @@ class Pipeline:
                 await pulse.beat("running", calls.height)
             if calls.is_empty():
                 self._idle_since = began
-                await pause(_PREDICT_S, stop)
+                await pause(idle_s, stop)
             elif self._on_calls:
                 await asyncio.to_thread(self._on_calls, calls)
 

@@ -8,6 +8,8 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import datetime
 
+from rich.text import Text
+
 from tickmood.core.errors import TickmoodError
 from tickmood.core.health import Health
 from tickmood.core.time import now
@@ -61,7 +63,8 @@ class Pulse:
                 expected = isinstance(error, TickmoodError | OSError)
                 log.debug("%s failed", self.name, exc_info=True)
                 wait_s = min(2 * wait_s, _LONGEST_WAIT_S) if self.trouble else 0.5
-                await self.fail(str(error) if expected else f"{type(error).__name__}: {error}")
+                cause = " ".join(Text.from_ansi(str(error)).plain.split())  # Delta colours its own
+                await self.fail(cause if expected else f"{type(error).__name__}: {cause}")
             await pause(wait_s, stop)
             if stop.is_set():
                 return None

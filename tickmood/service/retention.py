@@ -16,8 +16,10 @@ _STEP = timedelta(hours=1)  # of ticks in memory at once
 def roll_old_ticks(home: Home) -> int:
     """Roll the oldest hour that is due, if there is one; returns the number of ticks."""
     store, ticks = home.settings.store, home.tables.ticks
+    if store.keep_ticks is None:
+        return 0
     watermark, span = ticks.watermark(), ticks.span()
-    if store.keep_ticks is None or watermark is None or span is None:
+    if watermark is None or span is None:
         return 0
     step = store.roll_into * max(1, _STEP // store.roll_into)
     end = from_us(bar_start(to_us(span[0]), store.roll_into)) + step
