@@ -66,7 +66,8 @@ def merged(
     """
     if stored.is_empty():
         return from_ticks(ticks, interval, grace)
-    exact, pieces = None, []
+    exact = None
+    pieces: list[pl.DataFrame] = []
     for seconds, layer in _layers(conform(stored, BARS), interval, grace):
         if seconds * 1_000_000 == to_us(interval):
             exact = layer

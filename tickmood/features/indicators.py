@@ -70,7 +70,7 @@ def deviation(values: Reals, period: int) -> Reals:
 def _decay(alpha: float) -> Reals:
     rows = math.ceil(math.log(REMAINDER) / math.log(1 - alpha)) if alpha < 1 else 1
     weights = (1 - alpha) ** np.arange(rows, dtype=np.float64)
-    return weights / weights.sum()
+    return np.asarray(weights / weights.sum())
 
 
 def ema_lookback(period: int) -> int:

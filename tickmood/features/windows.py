@@ -41,4 +41,4 @@ class Windows:
 
     def take(self, numbers: Rows | slice = slice(None)) -> Values:
         """A copy of just these windows: [window, step, column]."""
-        return self.values[self.ends[numbers, None] + np.arange(1 - self.length, 1)]
+        return np.asarray(self.values[self.ends[numbers, None] + np.arange(1 - self.length, 1)])

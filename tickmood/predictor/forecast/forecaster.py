@@ -61,7 +61,7 @@ class Forecaster:
     def volatility(self, log_prices: Reals) -> Reals:
         """Of one bar's return, as known at each bar."""
         squares = np.convolve(_returns(log_prices) ** 2, _FADE / _FADE.sum())[: len(log_prices)]
-        return np.maximum(np.sqrt(squares), self.calmest)
+        return np.asarray(np.maximum(np.sqrt(squares), self.calmest))
 
     def paths(self, log_prices: Reals, origins: Rows, steps: int) -> Reals:
         """[origin, step]: the forecast change of the log price since each origin."""
