@@ -19,6 +19,7 @@ from tests.homes import command, make_home, tickmood, tickmood_json
 from tests.servers import eventually, free_ports
 from tickmood.core.time import now
 from tickmood.ingest.simulator import Simulator
+from tickmood.service.predict.verify import verify
 
 TOKEN = "sesame"
 HISTORY = timedelta(hours=1)
@@ -164,6 +165,6 @@ def test_every_post_is_stored_once_while_scorers_die_freeze_and_join(cluster, tm
     stored = tables.scores.read(lambda rows: rows.filter(import_no=0, source="simulated"))
     assert len(accepted) > 500
     assert sorted(stored["id"]) == sorted(accepted)
-    checked = tickmood_json(laptop, "verify")
+    checked = verify(laptop)
     print(f"{len(accepted)} posts; {checked}")
-    assert (checked["calls"], checked["mismatches"]) == (tables.calls.count(), 0)
+    assert (checked.calls, checked.mismatches) == (tables.calls.count(), 0)
