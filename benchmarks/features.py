@@ -191,7 +191,7 @@ def row(job: str, ways: Ways) -> str:
     if not np.allclose([result for _, result in results.values()], expected, rtol=1e-5):
         raise SystemExit(f"{job}: the results differ: {expected}, {results}")
     peers = ", ".join(f"{name} {taken:,.0f}" for name, (taken, _) in results.items())
-    return f"| {job} | {ours:,.0f} | {peers} | {min(results.values())[0] / ours:.1f}× |"
+    return f"| {job} | {ours:,.0f} | {peers} | {min(results.values())[0] / ours:.2g}× |"
 
 
 def main() -> None:
