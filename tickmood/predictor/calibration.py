@@ -33,7 +33,7 @@ class Calibration:
         said, came = view.mean / view.spread, changes / view.spread
         # The prior, that nothing comes true, is worth as much as a few ordinary outcomes.
         doubt = 4 * overlap * np.mean(came**2) + EPSILON
-        trust = np.clip(said @ came / (said @ said + doubt), FAINTEST, 1)
+        trust = np.clip(said @ came / (said @ said + doubt), EPSILON, 1)
         widen = np.sqrt(np.mean((came - trust * said) ** 2))
         return cls(*map(float, (move_slope, move_shift, max(rise_slope, FAINTEST), trust, widen)))
 

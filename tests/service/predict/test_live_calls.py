@@ -136,6 +136,7 @@ def test_calls_go_on_while_a_model_is_retrained_and_a_roll_back_stands(feed, mon
     monkeypatch.setattr(retraining, "retrained", lambda *a: release.wait() and retrained(*a))
     feed.stream(600, 620)
     assert worker.step()["model"].to_list() == [old.name] * 21
+    assert worker.step().is_empty()
     release.set()
     for thread in threading.enumerate():
         if thread.name == "retraining":

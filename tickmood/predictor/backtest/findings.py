@@ -167,7 +167,9 @@ def put_to_test(
         sentiment_lift=lift,
         folds=_fold_records(data, folds, full, judged),
     )
-    return Tested(findings, traded.calls.drop("until", "last_move"), traded.curve)
+    whole_seconds = pl.col("entry_time", "exit_time").dt.truncate("1s")
+    filled = traded.calls.drop("until", "last_move").with_columns(whole_seconds)
+    return Tested(findings, filled, traded.curve)
 
 
 def _signals(
