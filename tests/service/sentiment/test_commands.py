@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+from tests.conftest import CHECKOUT
 from tests.sentiment.test_speech import DOVISH, HAWKISH
 from tests.sentiment.toys import toy_rows, write_glove
 from tickmood.cli.main import app
@@ -180,10 +181,21 @@ def test_powell_sounds_more_hawkish_in_2022_than_in_2020(run, shared_data):
     assert "inflation" in report["summary"]
 
 
-def test_the_shipped_model_holds_its_accuracy_on_phrasebank(run, shared_data):
+def test_a_set_must_be_fetched_before_it_is_used(run, shared_data):
     with pytest.raises(TickmoodError, match="data fetch phrasebank"):
         run("sentiment", "evaluate", "phrasebank")
     run("data", "fetch", "phrasebank", "--mirror", shared_data / "text")
     assert [s["name"] for s in run("data", "list")[0] if s["fetched"]] == ["phrasebank"]
-    [result] = run("sentiment", "evaluate")[0]["results"]
-    assert (result["rows"], result["accuracy"] >= 0.78) == (968, True)
+
+
+def test_the_shipped_model_scores_what_the_model_card_says(run, shared_data):
+    run("data", "fetch", "all", "--mirror", shared_data / "text")
+    results = run("sentiment", "evaluate")[0]["results"]
+    card = (CHECKOUT / "docs" / "model-card.md").read_text()
+    assert len(results) == 10
+    assert results[0]["model"] in card
+    for result in results:
+        line = next(line for line in card.splitlines() if line.startswith(f"| {result['set']} |"))
+        rows, *figures = (float(cell.replace(",", "")) for cell in line.split("|")[2:6])
+        measured = [result[name] for name in ("accuracy", "macro_f1", "weighted_f1")]
+        assert (rows, figures) == (result["rows"], pytest.approx(measured, abs=0.005))

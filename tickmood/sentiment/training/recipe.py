@@ -29,11 +29,11 @@ class Recipe(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = 0
     generated: Annotated[int, Meta(ge=0)] = 0  # model-labelled phrases of slang and negation
     # Distillation only.
-    teacher: str = "FacebookAI/roberta-base"
+    teacher: str = "distilbert/distilroberta-base"
     teacher_epochs: Count = 1
-    teacher_rate: Rate = 5e-5
-    texts: Annotated[int, Meta(ge=0)] = 10_000  # taken from each unlabelled source
-    augmented: Annotated[int, Meta(ge=0)] = 20_000
+    teacher_rate: Rate = 7e-5
+    texts: Annotated[int, Meta(ge=0)] = 14_000  # taken from each unlabelled source
+    augmented: Annotated[int, Meta(ge=0)] = 80_000
 
     def shape(self, dimensions: int) -> Shape:
         window = 81 if self.classic else 96
@@ -55,12 +55,14 @@ PRESETS: dict[str, dict[str, Any]] = {
     },
     # Small steps, so that a few new labels adjust a trained model without erasing it.
     "retrain": {"epochs": 6, "batch": 32, "learning_rate": 5e-4, "dropout": 0.1, "generated": 4000},
+    # What made the shipped model.
     "distill": {
-        "epochs": 16,
+        "dimensions": 96,
+        "epochs": 8,
         "batch": 128,
         "learning_rate": 4e-3,
         "dropout": 0.1,
-        "validation": 0.1,
+        "validation": 0.06,
         "generated": 20_000,
     },
 }

@@ -13,7 +13,7 @@ from tickmood.sentiment.hub import Windows, load_transformer
 from tickmood.sentiment.training.targets import cross_entropy, label_targets, repeats
 
 _BATCH = 24
-_CHECKPOINTS_PER_EPOCH = 4  # an epoch takes half an hour on a CPU
+_CHECKPOINTS_PER_EPOCH = 4  # an epoch takes over twenty minutes on a CPU
 
 
 class Teacher(nn.Module):
