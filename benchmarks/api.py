@@ -170,7 +170,10 @@ def main() -> None:
         standins = Standins({name: stack.enter_context(kind()) for name, kind in KINDS.items()})
         home = make_home(Path(stack.enter_context(tempfile.TemporaryDirectory())), standins.config)
         store(home, STORED, now() - timedelta(days=30), now() - timedelta(hours=2), 1_000_000)
+        os.sync()
         stack.enter_context(serving(home, together))
+        # The maintainer first counts the ten million, which a running service did as they came.
+        eventually(lambda: "live" in home.catalog.census.position())
         pusher = multiprocessing.get_context("spawn").Process(target=push, args=[together])
         pusher.start()
         stack.callback(pusher.kill)
