@@ -132,6 +132,7 @@ def forecast(
     start: When = None,
     end: When = None,
     compare: bool = False,
+    report: str | Path | None = None,
     home: Place = None,
     **settings: Any,
 ) -> Any:
@@ -150,6 +151,7 @@ def forecast(
             start=when(start),
             end=when(end),
             compare=compare,
+            report=Path(report) if report else None,
         )
     )
 
@@ -159,6 +161,7 @@ def train_currency(
     others: Symbols = (),
     hold_out: Symbols | None = None,
     *,
+    lengths: Iterable[int] = (),
     start: When = None,
     end: When = None,
     search: bool = True,
@@ -175,18 +178,26 @@ def train_currency(
             None if hold_out is None else _symbols(hold_out),
             start=when(start),
             end=when(end),
+            lengths=list(lengths) or currency.LENGTHS,
             tune=search,
         )
     )
 
 
 def rank_currency(
-    symbols: Symbols, start: When = None, end: When = None, *, home: Place = None
+    symbols: Symbols,
+    start: When = None,
+    end: When = None,
+    *,
+    length: int | None = None,
+    report: str | Path | None = None,
+    home: Place = None,
 ) -> Any:
     """A `ranking` of symbols by how much they move like a currency."""
     from tickmood.service.currency import rank
 
-    return returned(rank(opened(home), _symbols(symbols), start=when(start), end=when(end)))
+    page, period = Path(report) if report else None, {"start": when(start), "end": when(end)}
+    return returned(rank(opened(home), _symbols(symbols), length=length, report=page, **period))
 
 
 def _symbols(symbols: Symbols) -> list[str]:
