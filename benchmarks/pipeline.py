@@ -40,7 +40,7 @@ async def drained(home: Home, texts: list[str]) -> float:
     ]
 
     async def reached(mark: int) -> None:
-        while home.tables.scores.watermark() != from_us(mark):  # noqa: ASYNC110
+        while home.tables.scores.watermark() != from_us(mark):
             await asyncio.sleep(0.05)
 
     async with aclosing(home.bus()) as bus:

@@ -67,7 +67,7 @@ SCORES: Schema = {
     "recorded": _FLAG,
     "title": _TEXT,
     "url": _TEXT,
-    "keywords": _TEXT,  # joined by KEYWORD_SEPARATOR: pandas cannot read the lists that Delta writes
+    "keywords": _TEXT,  # joined by KEYWORD_SEPARATOR, as pandas cannot read Delta's lists
     "fingerprint": _INT,  # equal for copies of a text
     **ORIGIN,
 }

@@ -50,7 +50,7 @@ class Stretch:
 @dataclass
 class Simulator:
     symbol: str = "SIM"
-    now: datetime = datetime(2025, 1, 6, 8, tzinfo=UTC)  # noqa: RUF009
+    now: datetime = datetime(2025, 1, 6, 8, tzinfo=UTC)
     seed: int = 0
     strength: float = 0.25  # the drift that a typical mood causes, in volatilities
     lead: int = 20  # seconds

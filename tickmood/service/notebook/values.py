@@ -8,7 +8,7 @@ from dataclasses import fields, is_dataclass
 from datetime import date, datetime, timedelta
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 import polars as pl
@@ -19,7 +19,7 @@ from tickmood.service.home import Home
 Place = Home | str | Path | None
 When = str | date | None
 Length = str | timedelta | None
-Source = str | Path | pd.DataFrame
+Source: TypeAlias = str | Path | pd.DataFrame
 Sources = Source | Iterable[Source]
 
 

@@ -19,7 +19,7 @@ _MIGRATION_LOCKS = {
     "mysql": "SELECT GET_LOCK('tickmood', 60)",
     "mariadb": "SELECT GET_LOCK('tickmood', 60)",
 }
-# SQLite overwrites what is erased. A server drops a frozen client, whose locks would block the rest.
+# SQLite overwrites what is erased. A server drops a frozen client, whose locks would block others.
 _ON_CONNECTING = {
     "sqlite": "PRAGMA secure_delete = ON",
     "postgresql": "SET idle_in_transaction_session_timeout = '30s'",
