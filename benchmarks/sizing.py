@@ -63,7 +63,7 @@ async def stream(home: Home) -> None:
 
         with costing("Scorer: Kafka, screening, the model and the commit"):
             worker = asyncio.create_task(Worker(home, bus, ScoreStage, Pulse(home, "s")).run(stop))
-            while not caught_up():  # noqa: ASYNC110
+            while not caught_up():
                 await asyncio.sleep(0.25)
         stop.set()
         await worker
