@@ -18,6 +18,7 @@ from tickmood.predictor.simulation import simulate
 from tickmood.service.home import Home
 
 BARS, FEE, RUNS = 10_000_000, 0.0005, 2
+HELD = 20  # bars between signals
 DAYS, POSTS = 20, 1_100_000
 
 
@@ -38,21 +39,20 @@ def fastest(work: Callable[[], Array]) -> tuple[float, Array]:
     return min(seconds), result
 
 
-def simulations() -> None:
+def simulation() -> None:
     random = np.random.default_rng(0)
     prices = 100 * np.exp(random.normal(0, 2e-4, BARS).cumsum())
     print("| Bars between signals | tickmood | vectorbt | times as fast | largest difference |")
     print("|---|---|---|---|---|")
-    for held in (1000, 20):
-        sides = np.repeat(random.integers(-1, 2, BARS // held), held).astype(float)
-        flat = sides == 0
-        signals = {"entries": sides > 0, "short_entries": sides < 0, "exits": flat}
-        signals["short_exits"] = flat
-        theirs(prices[:1000], {name: values[:1000] for name, values in signals.items()})
-        mine, equity = fastest(partial(ours, prices, sides))
-        peer, value = fastest(partial(theirs, prices, signals))
-        apart = np.abs(equity / value - 1).max()
-        print(f"| {held:,} | {mine:.3f} s | {peer:.2f} s | {peer / mine:.0f} | {apart:.0e} |")
+    sides = np.repeat(random.integers(-1, 2, BARS // HELD), HELD).astype(float)
+    flat = sides == 0
+    signals = {"entries": sides > 0, "short_entries": sides < 0, "exits": flat}
+    signals["short_exits"] = flat
+    theirs(prices[:1000], {name: values[:1000] for name, values in signals.items()})
+    mine, equity = fastest(partial(ours, prices, sides))
+    peer, value = fastest(partial(theirs, prices, signals))
+    apart = np.abs(equity / value - 1).max()
+    print(f"| {HELD:,} | {mine:.3f} s | {peer:.2f} s | {peer / mine:.0f} | {apart:.0e} |")
 
 
 def fill(home: Home) -> None:
@@ -97,7 +97,7 @@ def main() -> None:
         f"Long, short and flat signals on {BARS:,} bars, with fees, to the equity at every bar. "
         f"Each is the faster of {RUNS} warm runs; the difference is between the two curves.\n"
     )
-    simulations()
+    simulation()
     print(
         f"\nThe whole default `tickmood backtest` of {DAYS} days of generated minute bars and "
         f"{POSTS:,} posts, with its ablation and placebos, takes {whole_command():.1f} s."

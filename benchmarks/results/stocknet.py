@@ -7,6 +7,7 @@ from benchmarks.results.markdown import header, points, row
 from tickmood.core.settings.predictor import PredictorSettings
 from tickmood.core.time import parse_time
 from tickmood.history.options import ReadOptions
+from tickmood.predictor.backtest.wording import method
 from tickmood.predictor.wording import percent
 from tickmood.service.home import Home
 from tickmood.service.imports import import_files
@@ -49,4 +50,4 @@ def study(home: Home, data: Path) -> None:
         ),
         *(points(found.margin), points(lift), lift.verdict),
     )
-    print("", found.abstained, *found.notes, sep="\n")
+    print("", method(found), *found.notes, sep="\n")
