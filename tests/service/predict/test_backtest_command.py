@@ -13,6 +13,7 @@ from tickmood.core.settings.predictor import revised
 from tickmood.predictor.tuning import Validation
 from tickmood.sentiment.folder import SHIPPED, Model
 from tickmood.service.predict.backtest import backtest
+from tickmood.service.predict.files import home_of_files
 from tickmood.service.predict.train import train
 from tickmood.service.predict.tune import tune
 from tickmood.service.predict.worker import PredictWorker
@@ -124,6 +125,21 @@ def test_a_file_with_a_column_of_sentiment_is_tested_and_not_stored(feed, tmp_pa
     assert found["symbols"] == ["MY_COIN"]
     assert (found["sentiment_lift"]["verdict"] == "helps") == honest
     assert feed.home.tables.bars.count() == feed.home.tables.scores.count() == 0
+
+
+def test_a_spreadsheets_file_gives_the_scores_of_a_clean_one_and_words_are_refused(feed, tmp_path):
+    frame = market(8).bars.select("time", "open", "high", "low", "close").to_pandas()
+    frame["sentiment"] = [0.5, None, -0.25, 0, 1, None, 0.125, -1]
+    frame.to_parquet(tmp_path / "clean.parquet")
+    saved = frame.rename(columns=str.upper).to_csv(sep=";", decimal=",", na_rep="#N/A", index=False)
+    (tmp_path / "saved.csv").write_text(f"My prices\n\n{saved}\n")
+    for name in ("clean.parquet", "saved.csv"):
+        with home_of_files(feed.home, [tmp_path / name], ["X"]) as (home, _):
+            scores = home.tables.scores.read().sort("known_at").select("known_at", "score").rows()
+        assert scores == [(at(i + 1), score) for i, score in frame["sentiment"].dropna().items()]
+    frame.assign(sentiment="bullish").to_parquet(tmp_path / "words.parquet")
+    with pytest.raises(TickmoodError, match='"bullish" in column sentiment'):
+        figures(feed, tmp_path / "words.parquet")
 
 
 def test_a_file_of_ticks_gives_what_the_same_ticks_give_from_the_tables(feed, tmp_path):

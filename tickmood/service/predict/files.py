@@ -95,12 +95,10 @@ def _store_scores(home: Home, file: Path, column: str, options: ReadOptions, bar
     known_at = pl.col("event_time") + timedelta(seconds=seconds if bars else 0)
     writer = home.tables.scores.writer()
     for batch in read_history([file], "posts", replace(options, columns={"text": column})):
-        scores = batch.rows["text"].str.replace(",", ".").cast(pl.Float64, strict=False)
-        if len(
-            odd := batch.rows["text"].filter(
-                scores.is_null() | (scores.fill_nan(0).abs() > LARGEST_SCORE)
-            )
-        ):
+        cells = batch.rows["text"]
+        scores = cells.str.replace(",", ".").cast(pl.Float64, strict=False).fill_nan(None)
+        blank = cells.str.contains(r"(?i)^(nan|null|none|#?n/?a|-+)$")
+        if len(odd := cells.filter(~blank & (scores.abs() > LARGEST_SCORE).fill_null(True))):
             raise TickmoodError(
                 f'{file}: "{odd[0][:30]}" in column {column} is not a sentiment; give numbers '
                 f"between -{LARGEST_SCORE} and {LARGEST_SCORE}, such as -1 to 1."
@@ -108,4 +106,4 @@ def _store_scores(home: Home, file: Path, column: str, options: ReadOptions, bar
         rows = batch.rows.select(
             "event_time", "symbol", "kind", known_at=known_at, score=scores, import_no=0, seq=0
         )
-        writer.append(rows.drop_nans("score"))
+        writer.append(rows.drop_nulls("score"))
