@@ -1,3 +1,4 @@
+import polars as pl
 import pytest
 import torch
 
@@ -5,6 +6,7 @@ from tests.sentiment.toys import UNTIL, WORDS, toy_examples, write_bert, write_g
 from tickmood.core.errors import TickmoodError
 from tickmood.learn.checkpoint import Checkpoint
 from tickmood.sentiment.evaluation import evaluate
+from tickmood.sentiment.folder import SHIPPED, Model
 from tickmood.sentiment.scorer import rnn_scorer
 from tickmood.sentiment.training.corpus import prepare
 from tickmood.sentiment.training.distillation import distill
@@ -136,3 +138,14 @@ def test_a_word_outside_the_training_text_moves_with_its_neighbour(corpus, tmp_p
     student, _ = train(corpus, recipe(embeddings=str(glove), **SMALL), tmp_path, CPU)
     scored = rnn_scorer(finished(student), "cpu").score(["the firm said its zorpish plan"])
     assert scored["positive"][0] > 0.8
+
+
+def test_retraining_on_one_label_keeps_what_the_model_knew(tmp_path):
+    rows = toy_examples(150).with_columns(label=pl.lit("positive"))
+    start = Model.read(SHIPPED)
+    student, _ = train(
+        prepare(rows, None, 0.2, 0), recipe("retrain", epochs=2), tmp_path, CPU, start
+    )
+    texts = [rows["text"][0], "The annual meeting will be held in Oslo.", "Regulator fines insurer"]
+    scored = rnn_scorer(finished(student), "cpu").score(texts)
+    assert scored["label"].to_list() == ["positive", "neutral", "negative"]

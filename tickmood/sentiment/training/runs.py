@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import accumulate
 from pathlib import Path
+from random import Random
 
 import msgspec
 import torch
@@ -30,6 +31,7 @@ from tickmood.sentiment.training.vocabulary import (
 
 # LayerNorm undoes the scale, so this only sets how far one step of AdamW moves an embedding.
 _EMBEDDING_SCALE = 1.5
+_REHEARSED = 2000
 
 
 def train(
@@ -50,7 +52,7 @@ def train(
         student = new_student(tokenizer, vectors, recipe, device)
     else:
         student = Student(Network.of(start, recipe.dropout).to(device), start.tokenizer)
-        lessons = _with_rehearsal(lessons, start, corpus.train.height)
+        lessons = _with_rehearsal(lessons, start, corpus.train.height, recipe.seed)
     return student, teach(student, lessons, corpus, recipe, work)
 
 
@@ -93,9 +95,21 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(msgspec.json.encode(parts)).hexdigest()[:16]
 
 
-def _with_rehearsal(lessons: Lessons, start: Model, labelled: int) -> Lessons:
-    """Where the first `labelled` lessons are silent, the model is held to its old answers."""
-    old = torch.from_numpy(rnn_scorer(start, "cpu").probabilities(lessons.words))
-    said = answered(lessons.targets) > 0
-    said[labelled:] = False
-    return replace(lessons, targets=torch.where(said, lessons.targets, old))
+def _with_rehearsal(lessons: Lessons, start: Model, labelled: int, seed: int) -> Lessons:
+    """Where the first `labelled` lessons are silent, the model is held to its old answers.
+
+    Its old training text is not at hand, so random strings of its own words stand in for that.
+    """
+    random = Random(seed)
+    known = [token for token in tokens_of(start.tokenizer) if token.isalpha() and len(token) > 1]
+    # A vocabulary lists its commonest words first, and Zipf's law gives their frequencies.
+    zipf = list(accumulate(1 / (rank + 10) for rank in range(len(known))))
+    words = lessons.words + [
+        " ".join(random.choices(known, cum_weights=zipf, k=random.randint(3, 24)))
+        for _ in range(_REHEARSED)
+    ]
+    old = torch.from_numpy(rnn_scorer(start, "cpu").probabilities(words))
+    new = lessons.targets[:labelled]
+    targets = torch.cat([torch.where(answered(new) > 0, new, old[:labelled]), old[labelled:]])
+    once = torch.ones(_REHEARSED, dtype=torch.int64)
+    return Lessons(words, targets, torch.cat([lessons.repeats, once]))
