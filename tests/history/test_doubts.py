@@ -112,6 +112,7 @@ def test_each_bad_row_is_rejected_with_its_line_and_the_rest_are_read(tmp_path):
         "2021-03-14 03:00:00,5.5,-2",
         "2021-03-14 03:00:00,5,5,1",
         "2021-03-14 03:00:01,6.5,1",
+        "2099-03-14 03:00:02,7.5,1",
     ]
     ticks, rejects = read(written(tmp_path, "\n".join(rows)), symbol="A", tz=NEW_YORK)
     assert ticks["price"].to_list() == [5.5] * 10 + [6.5]
@@ -122,6 +123,7 @@ def test_each_bad_row_is_rejected_with_its_line_and_the_rest_are_read(tmp_path):
         (17, 'price "0" is no price'),
         (18, 'size "-2" is negative'),
         (19, "more than 3 cells; a separator inside a cell needs quotes around it"),
+        (21, '"2099-03-14 03:00:02" is in the future'),
     ]
 
 

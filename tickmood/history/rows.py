@@ -8,11 +8,15 @@ import polars as pl
 
 from tickmood.core.errors import TickmoodError
 from tickmood.core.symbols import parse_symbol
+from tickmood.core.time import now_us
 from tickmood.history.clock import Clock
 from tickmood.history.header import FAULT, LINE
 from tickmood.history.options import Kind
+from tickmood.history.stamps import DAY
 
 REJECTS = {"line": pl.Int64(), "reason": pl.String()}
+
+_AHEAD = 2 * DAY  # no zone's clock is this far ahead of UTC
 
 
 @dataclass
@@ -61,6 +65,8 @@ class Sieve:
         unreadable = pl.when(clock.written() != "").then(quoted + " is not a date and time")
         self.reject(local.is_null(), unreadable.fill_null("there is no time"))
         self.reject(utc.is_null(), quoted + " was skipped by the clock as daylight saving began")
+        # Replayed, one such row would carry the home's watermark past the present for good.
+        self.reject(local > now_us() + _AHEAD, quoted + " is in the future")
 
     def kept(self, rows: pl.DataFrame) -> pl.DataFrame:
         return rows if self._out is None else rows.filter(~self._out)
