@@ -35,7 +35,13 @@ def write_table(frames: pl.DataFrame | Iterable[pl.DataFrame], path: Path) -> in
 
     def counted() -> Iterator[pl.DataFrame]:
         nonlocal rows
+        columns = None
         for frame in [frames] if isinstance(frames, pl.DataFrame) else frames:
+            if (columns := columns or frame.columns) != frame.columns:
+                raise TickmoodError(
+                    f"{path} cannot hold rows with different columns, as the features of "
+                    "different intervals have; give --symbol or --interval."
+                )
             rows += frame.height
             yield frame
 

@@ -124,3 +124,11 @@ def test_a_failure_midway_leaves_the_old_file(tmp_path):
     with pytest.raises(TickmoodError):
         write_table(frames(), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_rows_never_go_under_the_header_of_other_columns(tmp_path, name):
+    frames = [pl.DataFrame({"texts_1d": [1.0]}), pl.DataFrame({"texts_10s": [2.0]})]
+    with pytest.raises(TickmoodError, match="give --symbol or --interval"):
+        write_table(frames, tmp_path / name)
+    assert not list(tmp_path.iterdir())
