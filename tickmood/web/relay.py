@@ -74,7 +74,7 @@ class Relay:
                 heard = {listener.symbol for listener in self.broadcast.listeners}
                 try:
                     self._snapshot, events = await loop.run_in_executor(
-                        thread, self._refresh, {None, *self._watched}, heard
+                        thread, self._refresh, set(self._watched), heard
                     )
                 except Exception as error:
                     if self._trouble is None:
