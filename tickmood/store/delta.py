@@ -58,6 +58,11 @@ class Location:
             )
         return table
 
+    def is_newest(self, version: int) -> bool:
+        """Whether a local log surely ends there. Asking Delta takes far longer."""
+        own, following = (Path(f"{self.uri}/_delta_log/{version + n:020}.json") for n in (0, 1))
+        return self.folder is not None and not following.exists() and own.exists()
+
     def latest(self, table: DeltaTable | None) -> DeltaTable | None:
         """`table` brought up to date, or opened anew if the log has moved on without it."""
         if table is None:

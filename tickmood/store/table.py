@@ -145,6 +145,8 @@ class Table:
         return self._markers[name]
 
     def _refresh(self) -> DeltaTable | None:
+        if self.location.is_newest(self._version):
+            return self._delta
         self._delta = self.location.latest(self._delta)
         version = self._delta.version() if self._delta else -1
         if version != self._version:
