@@ -93,7 +93,9 @@ def posts_behind(
     counts = dict(texts["standing"].value_counts().iter_rows())
     return Behind(
         newest_posts(shown, limit),
-        *(counts.get(standing, 0) for standing in ("counted", "neutral", "dropped")),
+        counted=counts.get("counted", 0),
+        neutral=counts.get("neutral", 0),
+        dropped=counts.get("dropped", 0),
         reasons=dict(texts["dropped"].drop_nulls().value_counts(sort=True).iter_rows()),
     )
 
