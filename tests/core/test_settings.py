@@ -36,6 +36,14 @@ def test_a_variable_overrides_one_key_of_the_file(tmp_path, monkeypatch):
     assert (bus.prefix, bus.partitions) == ("variable", 7)
 
 
+def test_choosing_a_venue_keeps_a_symbols_aliases(tmp_path, monkeypatch):
+    monkeypatch.setenv("TICKMOOD_SYMBOLS__SOL__VENUE", "coinbase")
+    text = '[symbols.btc]\nvenue = "Binance"\n[symbols.SOL]\naliases = ["solana"]'
+    btc, sol = make_home(tmp_path, text).settings.symbols.values()
+    assert (btc.venue, "bitcoin" in btc.aliases) == ("binance", True)
+    assert (sol.venue, sol.aliases) == ("coinbase", ("solana",))
+
+
 def test_an_error_does_not_repeat_a_secret(tmp_path):
     with pytest.raises(TickmoodError) as caught:
         _ = make_home(tmp_path, bus={"pasword": "hunter2"}).settings

@@ -6,7 +6,9 @@ import pandas as pd
 import pytest
 
 import tickmood
-from tests.homes import make_home, tickmood_json
+from tests.homes import deliver, make_home, tickmood_json
+from tests.recordings import post
+from tickmood.core.events import Deletion
 from tickmood.ingest.simulator import Simulator
 
 
@@ -58,6 +60,18 @@ def test_the_mood_equals_pandas_on_the_rows_that_read_gives(home):
     expected = recent[recent["dropped"].isna() & (recent["label"] != "neutral")]["score"]
     found = tickmood.mood("btc", pd.Timedelta("5min"), at, home=home)
     assert (found.mean, found.count) == (pytest.approx(expected.mean(), abs=1e-6), len(expected))
+
+
+def test_hashes_keep_every_digit_and_mistakes_are_named(tmp_path):
+    home = make_home(tmp_path)
+    deliver(home, post("a", 0), Deletion(source="test", id="a"))
+    rows = tickmood.read("scores", home=home)
+    assert rows["retracts"].dropna().tolist() == rows["key"].dropna().tolist() != []
+    assert tickmood.read("dead_letters", home=home).empty
+    with pytest.raises(tickmood.TickmoodError, match='"60" is not a duration'):
+        tickmood.mood("BTC", 60, home=home)
+    with pytest.raises(tickmood.TickmoodError, match='"timezone" is not an option'):
+        tickmood.import_history("posts", rows, timezone="UTC", home=home)
 
 
 def test_bars_equal_pandas_resampling(home):

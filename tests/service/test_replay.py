@@ -7,6 +7,7 @@ from tests.recordings import record
 from tickmood.core.errors import TickmoodError
 from tickmood.history.options import ReadOptions
 from tickmood.ingest.simulator import Simulator
+from tickmood.service.imports import import_files
 from tickmood.service.replay import replay
 
 BTC = ReadOptions(symbol="BTC")
@@ -39,6 +40,14 @@ def test_files_can_follow_each_other_but_never_go_back(tmp_path):
     assert not any(replay(home, [tmp_path / "second"], BTC).stored.values())
     with pytest.raises(TickmoodError, match="later than the files' first row"):
         replay(home, [tmp_path / "first"], BTC)
+
+
+def test_equal_trades_without_ids_are_all_stored_and_an_import_of_them_adds_none(tmp_path):
+    home, file = make_home(tmp_path / "home"), tmp_path / "ticks.csv"
+    lines = (f"2024-03-05T12:00:{n // 3:02}Z,100,1\n" for n in range(60))
+    file.write_text("time,price,size\n" + "".join(lines))
+    assert replay(home, [file], BTC).stored["ticks"] == 60
+    assert import_files(home, "ticks", file, BTC).imported == 0
 
 
 def test_an_unreadable_file_stops_a_replay_before_anything_is_sent(tmp_path):

@@ -41,7 +41,7 @@ def parse_duration(value: str | timedelta) -> timedelta:
     """Read `500ms`, `10s`, `5m`, `1h30m`, `1d` or `2w`."""
     if isinstance(value, timedelta):
         return value
-    text = value.strip().lower()
+    text = str(value).strip().lower()
     if text == "0":
         return timedelta(0)
     if not text or _PART.sub("", text):
@@ -67,7 +67,8 @@ def format_duration(value: timedelta) -> str:
 
 def parse_time(value: str | date) -> datetime:
     """Read an ISO 8601 date or time, `now`, or `2d ago`. Without an offset it is UTC."""
-    if isinstance(value, str):
+    if not isinstance(value, date):
+        value = str(value)  # such as numpy's datetime64
         text = value.strip().lower()
         if text == "now":
             return now()

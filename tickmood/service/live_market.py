@@ -16,11 +16,11 @@ from tickmood.service.market import (
     ALL_IMPORTS,
     Imports,
     Prices,
-    affecting,
     choose_venue,
     read_texts,
     speech_lookback,
 )
+from tickmood.service.outages import read_outages
 from tickmood.service.plugins import load_plugins
 from tickmood.store.table import Table
 from tickmood.store.tail import Tail
@@ -62,7 +62,7 @@ class LiveMarket:
         self._earlier_bars = bar_lookback(self._settings) - 1 + extra_bars
         self._read_to: datetime | None = None
         self._market = Market(symbol, venue, interval, empty(SEALED))
-        self._lost = -1, self._market.outages  # as of a version of their table
+        self._lost = (-1, 0), self._market.outages  # as of a table version and an import
 
     def until(self, time: datetime, imports: Imports, after: datetime | None = None) -> Market:
         """For the features of the bars that close in `(after, time]`, or else of the last one.
@@ -123,7 +123,9 @@ class LiveMarket:
         ).rechunk()
 
     def _outages(self) -> pl.DataFrame:
-        table = self._prices.home.tables.outages
-        if (version := table.version()) != self._lost[0]:
-            self._lost = version, table.read(lambda rows: rows.filter(affecting(self._prices)))
+        prices = self._prices
+        state = prices.home.tables.outages.version(), prices.imports.bars
+        if state != self._lost[0]:
+            place = prices.home, prices.symbol, prices.venue, prices.interval
+            self._lost = state, read_outages(*place, prices.imports.bars)
         return self._lost[1]

@@ -17,6 +17,7 @@ from tickmood.features.compute import bar_lookback, text_lookback
 from tickmood.features.market import Market
 from tickmood.features.texts import TEXTS, concerning
 from tickmood.service.home import Home
+from tickmood.service.outages import read_outages
 from tickmood.service.plugins import load_plugins
 
 log = logging.getLogger(__name__)
@@ -279,7 +280,7 @@ def load_market(
     bars = pl.concat([earlier, bars], rechunk=True)
     warmup = max(earlier.height - extra_bars, 0)
     texts = read_texts(prices, settings, bars["time"][warmup], bars["event_time"][-1])
-    outages = home.tables.outages.read(lambda rows: rows.filter(affecting(prices)))
+    outages = read_outages(home, symbol, prices.venue, interval, prices.imports.bars)
     return Market(symbol, prices.venue, interval, bars, texts, outages, warmup)
 
 
@@ -302,11 +303,4 @@ def read_texts(
         min(posts_from, since - speech_lookback(settings)),
         until + MICROSECOND,
         by="known_at",
-    )
-
-
-def affecting(prices: Prices) -> pl.Expr:
-    """The outages of this symbol's texts, and of its trades on this venue."""
-    return (pl.col("symbol").is_null() | (pl.col("symbol") == prices.symbol)) & (
-        (pl.col("feed") == "texts") | pl.col("source").is_in([prices.venue, "*"])
     )

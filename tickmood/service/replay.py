@@ -95,7 +95,8 @@ def _tapes(
         if kind == "ticks":
             # Equal trades in one instant are all kept, yet each needs an id to be stored once.
             nth = pl.int_range(1, pl.len() + 1).over("symbol", "venue", "event_time")
-            rows = rows.with_columns(pl.col("id").fill_null(-nth))
+            made_up = -(pl.col("event_time").to_physical() * 1024 + nth)
+            rows = rows.with_columns(pl.col("id").fill_null(made_up))
         for line, reason in batch.rejected.head(
             max(0, _REJECTIONS_SHOWN - read["rejected"])
         ).rows():

@@ -41,7 +41,7 @@ class SymbolSettings(Section):
     """An asset to follow."""
 
     aliases: Words = Field((), description="Words that name it, besides its cashtag.")
-    venue: str | None = Field(
+    venue: Annotated[str, StringConstraints(strip_whitespace=True, to_lower=True)] | None = Field(
         None, description="The venue whose prices it is called on.", examples=["coinbase"]
     )
 

@@ -43,10 +43,18 @@ class Settings(BaseSettings):
     bus: BusSettings = Field(default_factory=BusSettings)
     store: StoreSettings = Field(default_factory=StoreSettings)
 
-    @field_validator("symbols")
+    @field_validator("symbols", mode="before")
     @classmethod
-    def _in_capitals(cls, symbols: dict[str, SymbolSettings]) -> dict[str, SymbolSettings]:
-        return {name.upper(): symbol for name, symbol in symbols.items()}
+    def _in_capitals(cls, symbols: Any) -> Any:
+        """Variables name a symbol in lower case. BTC and ETH keep aliases that are not set."""
+        if not isinstance(symbols, dict):
+            return symbols
+        merged: dict[str, Any] = {}
+        for written, values in symbols.items():
+            name = written.upper()
+            usual = {"aliases": DEFAULT_SYMBOLS[name].aliases} if name in DEFAULT_SYMBOLS else {}
+            merged[name] = merged.get(name, usual) | values if isinstance(values, dict) else values
+        return merged
 
     @classmethod
     def settings_customise_sources(

@@ -6,16 +6,19 @@ import pandas as pd
 import polars as pl
 
 from tickmood.core.errors import TickmoodError
+from tickmood.core.symbols import parse_symbol
 from tickmood.core.time import parse_time
-from tickmood.history.options import Kind, ReadOptions
+from tickmood.history.options import Kind
 from tickmood.service.notebook.values import (
     Length,
     Place,
     Sources,
     When,
+    as_pandas,
     as_paths,
     length,
     opened,
+    read_options,
     returned,
     when,
 )
@@ -31,14 +34,20 @@ def read(
     venue: str | None = None,
     home: Place = None,
 ) -> pd.DataFrame:
-    """scores, ticks, bars, features or calls, in time order. Safe while the service writes."""
+    """Any table, or features, in time order. Safe while the service writes."""
     from tickmood.service.exports import exported_frames
 
     what: Any = table.lower()
+    if what in ("rescores", "outages", "dead_letters"):
+        stored = getattr(opened(home).tables, what)
+        if interval or venue or (symbol and "symbol" not in stored.schema):
+            raise TickmoodError(f"{what} cannot be chosen that way; give only a start and an end.")
+        rows = stored.read(None, when(start), when(end), by="known_at").sort("known_at", "seq")
+        return as_pandas(rows.filter(symbol=parse_symbol(symbol)) if symbol else rows)
     frames = exported_frames(
         opened(home), what, symbol, when(start), when(end), interval=length(interval), venue=venue
     )
-    return pl.concat(frames, how="diagonal_relaxed", rechunk=False).to_pandas()
+    return as_pandas(pl.concat(frames, how="diagonal_relaxed", rechunk=False))
 
 
 def import_history(
@@ -53,7 +62,7 @@ def import_history(
     """Store posts, speeches, ticks or bars from files or frames. `options` are `import`'s."""
     from tickmood.service.imports import import_files
 
-    how = ReadOptions(**options)
+    how = read_options(options)
     with as_paths(data) as paths:
         return returned(
             import_files(opened(home), kind, paths, how, start=when(start), end=when(end))
@@ -99,7 +108,7 @@ def replay(
     """Send files or frames through the bus and the live workers, by default at full speed."""
     from tickmood.service.replay import replay
 
-    how = ReadOptions(**options)
+    how = read_options(options)
     with as_paths(data) as paths:
         return returned(
             replay(opened(home), paths, how, speed=speed, start=when(start), end=when(end))
