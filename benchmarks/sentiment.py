@@ -75,6 +75,7 @@ def bert(texts: Texts) -> dict[str, float]:
     import transformers
 
     transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     classify = transformers.pipeline("text-classification", BERT, device="cpu")
     classify(texts[0])
     return {

@@ -1,6 +1,6 @@
 """Any Hugging Face sequence classifier as a source of tone probabilities."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import torch
@@ -22,7 +22,8 @@ class Classifier:
         self.tones = _tone_matrix(name, model.config.id2label)
 
     @torch.inference_mode()
-    def __call__(self, texts: Sequence[str]) -> Floats:
+    def __call__(self, texts: Iterable[str]) -> Floats:
+        texts = list(texts)
         found = np.zeros((len(texts), 6), np.float32)
         found[:, [1, 4]] = 1  # a blank text is neutral
         worded = [number for number, text in enumerate(texts) if text.strip()]

@@ -2,10 +2,11 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from tickmood.sentiment.tokens import Encoder, Ints, Windows
 
 NEUTRAL = np.array([0, 1, 0, 0, 1, 0], np.float32)  # for a text with no words
 _TONE_NAMES = pl.Series("label", TONES)
-_CHUNK = 8192  # texts tokenised while the chunk before is in the network
+_CHUNK = 4096  # texts cleaned and tokenised while the chunk before is in the network
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class Scorer:
     trained_until: datetime | None  # null where the model does not say
     has_stance: bool
     # Prepared texts to rows of three tone and three stance probabilities.
-    probabilities: Callable[[Sequence[str]], Floats]
+    probabilities: Callable[[Iterable[str]], Floats]
     # Whether the model reads cleaned text, and so can be told which asset it is scoring.
     cleans: bool = True
 
@@ -38,7 +39,7 @@ class Scorer:
 
         With `stance`, also `hawkish`, `dovish`, `stance` and `stance_label`.
         """
-        found = self.probabilities([self._prepared(text) for text in texts])
+        found = self.probabilities(map(self._prepared, texts))
         tones = _tones(found)
         return tones.hstack(self._stances(found)) if stance else tones
 
@@ -109,20 +110,22 @@ class _Reader:
 
         self.logits, self.batch_tokens, self.threads = onnx_logits(model), 2048, _cores()
 
-    def __call__(self, texts: Sequence[str]) -> Floats:
-        if len(texts) < 64:  # threads would cost more than they save
-            windows = self.encoder.windows(texts)
+    def __call__(self, texts: Iterable[str]) -> Floats:
+        rest = iter(texts)
+        chunk = list(islice(rest, _CHUNK))
+        if len(chunk) < 64:  # threads would cost more than they save
+            windows = self.encoder.windows(chunk)
             batches = list(windows.batches(self.batch_tokens))
             logits = [self.logits(windows.take(batch)) for batch in batches]
-            return _merged(len(texts), windows, batches, logits)
+            return _merged(len(chunk), windows, batches, logits)
         with ThreadPoolExecutor(self.threads) as pool:
             pending = []
-            for start in range(0, len(texts), _CHUNK):
-                chunk = texts[start : start + _CHUNK]
+            while chunk:
                 windows = self.encoder.windows(chunk)
                 batches = list(windows.batches(self.batch_tokens))
                 running = pool.map(self.logits, [windows.take(batch) for batch in batches])
                 pending.append((len(chunk), windows, batches, running))
+                chunk = list(islice(rest, _CHUNK))
             return np.concatenate([_merged(n, w, b, list(run)) for n, w, b, run in pending])
 
 

@@ -56,8 +56,8 @@ class Labeller:
         return by_task(outputs[:, :6]).softmax(2).flatten(1), outputs[:, 6:]
 
     def scorer(self, has_stance: bool) -> Scorer:
-        def probabilities(words: Sequence[str]) -> Floats:
-            return self.read(words)[0].numpy()
+        def probabilities(words: Iterable[str]) -> Floats:
+            return self.read(list(words))[0].numpy()
 
         return Scorer("teacher", None, has_stance, probabilities)
 
