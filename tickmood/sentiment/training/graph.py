@@ -11,7 +11,7 @@ from tickmood.sentiment.folder import Floats, Shape
 
 _ALL_STEPS = "pooled = Flatten (by_text)"
 _MAX_AND_ATTENTION = """
-    peaks = ReduceMax <axes = [0], keepdims = 0> (states)
+    peaks = ReduceMax <axes = [1], keepdims = 0> (by_text)
     relevance = MatMul (by_text, attention)
     relevance_row = Transpose <perm = [0, 2, 1]> (relevance)
     shares = Softmax (relevance_row)
@@ -25,20 +25,21 @@ def onnx_graph(shape: Shape, constants: Mapping[str, Floats]) -> bytes:
     direction = "forward" if shape.classic else "bidirectional"
     cell = f'{shape.cell.upper()} <hidden_size = {shape.width}, direction = "{direction}"'
     cell += ", linear_before_reset = 1>" if shape.cell == "gru" else ">"
+    # A layer gives steps, directions, texts, units. The next wants steps first; pooling, texts.
+    outputs = [(f"input{n}", [0, 2, 1, 3]) for n in range(1, shape.layers)]
     layers = "".join(
         f"""
         sides{n} = {cell} (input{n}, w{n}, r{n}, b{n})
-        paired{n} = Transpose <perm = [0, 2, 1, 3]> (sides{n})
-        {"states" if n + 1 == shape.layers else f"input{n + 1}"} = Reshape (paired{n}, join)
+        paired{n} = Transpose <perm = {order}> (sides{n})
+        {output} = Reshape (paired{n}, join)
         """
-        for n in range(shape.layers)
+        for n, (output, order) in enumerate([*outputs, ("by_text", [2, 0, 1, 3])])
     )
     model = onnx.parser.parse_model(f"""
         <ir_version: 8, opset_import: ["" : 17]>
         network (float[steps, texts, {shape.dimensions}] input0) => (float[texts, 6] logits) {{
             join = Constant <value_ints = [0, 0, -1]> ()
             {layers}
-            by_text = Transpose <perm = [1, 0, 2]> (states)
             {_ALL_STEPS if shape.classic else _MAX_AND_ATTENTION}
             logits = Gemm <transB = 1> (pooled, head, bias)
         }}
