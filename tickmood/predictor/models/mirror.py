@@ -26,7 +26,7 @@ class Mirrored:
         both = self._model.predict(self._both(inputs))
         seen, mirrored = both[0::2], both[1::2]
         if self._task.classifies:
-            return np.asarray(seen + mirrored[:, ::-1]) / 2
+            return np.asarray((seen + mirrored[:, ::-1]) / 2)
         return np.asarray((seen + mirrored * [-1, 1][: self._task.width]) / 2)
 
     def state(self) -> State:
