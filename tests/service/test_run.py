@@ -10,6 +10,7 @@ import pandas as pd
 
 from tests.homes import command, make_home, tickmood, tickmood_json
 from tests.servers import eventually, free_ports
+from tests.standins.archives import ArchiveStandin
 
 
 @contextmanager
@@ -44,6 +45,20 @@ def test_posts_reach_the_last_minute_and_a_stop_leaves_plain_parquet(
         stop(process)
     assert len(pd.read_parquet(tmp_path / "tables" / "scores")) == 1
     assert len(pd.read_parquet(tmp_path / "tables" / "ticks")) == 1
+
+
+def test_a_fresh_home_makes_calls_with_no_keys_and_no_training(tmp_path, standins):
+    with ArchiveStandin() as archive:
+        rest = f'rest_url = "{standins.binance.url}"'
+        config = standins.config.replace(rest, f'rest_url = "{archive.url}"')
+        predictor = {"horizon": "10s", "interval": "1s", "bootstrap_days": 0.01}
+        home = make_home(tmp_path, f"{config}[symbols.BTC]", predictor=predictor)
+        with running(home, "ingest", "score", "record", "predict") as (process, _):
+            eventually(standins.streaming)
+            eventually(lambda: standins.binance.trade() and home.tables.calls.count())
+            assert "from prices alone" in stop(process)
+    assert tickmood_json(home, "verify")["mismatches"] == 0
+    assert "BTC 10s calls use prices alone" in tickmood(home, "status").stdout
 
 
 def test_when_nothing_answers_it_says_so_and_keeps_trying(tmp_path, unanswered_config):

@@ -1,6 +1,5 @@
 """From what people type in a notebook to what the services take, and back."""
 
-import os
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -48,10 +47,11 @@ def several(values: str | Iterable[str]) -> list[str]:
 @contextmanager
 def as_paths(sources: Sources) -> Iterator[list[str]]:
     """A frame is read as the parquet file that it would be, with an index of times or names."""
-    one = isinstance(sources, str | os.PathLike | pd.DataFrame | pl.DataFrame)
+    if isinstance(sources, str | Path | pd.DataFrame | pl.DataFrame):
+        sources = [sources]
     with tempfile.TemporaryDirectory(prefix="tickmood-") as folder:
         paths = []
-        for number, source in enumerate([sources] if one else sources):
+        for number, source in enumerate(sources):
             path = Path(folder, f"frame-{number + 1}.parquet")
             if isinstance(source, pd.DataFrame):
                 _with_index(source).rename(columns=str).to_parquet(path, index=False)
