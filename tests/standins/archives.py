@@ -10,7 +10,7 @@ from aiohttp import web
 from tests.standins.server import Standin
 
 TIINGO_KEY = "not-a-real-key"
-_SECONDS = {"1m": 60, "1h": 3600, "1d": 86_400, "1min": 60, "1hour": 3600, "1day": 86_400}
+_SECONDS = {"1s": 1, "1m": 60, "1h": 3600, "1d": 86_400, "1min": 60, "1hour": 3600, "1day": 86_400}
 
 
 def close_at(second):

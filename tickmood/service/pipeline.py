@@ -94,7 +94,7 @@ class Pipeline:
         while not self._stop.is_set():
             if all(time.monotonic() - pulse.alive_at < _STUCK_S for pulse in self._pulses):
                 with suppress(OSError):
-                    (self._home.path / "heartbeat").touch()
+                    await asyncio.to_thread((self._home.path / "heartbeat").touch)
             await pause(2, self._stop)
 
     def _pulse(self, name: str) -> Pulse:
