@@ -80,9 +80,9 @@ def bert(texts: Texts) -> dict[str, float]:
     classify(texts[0])
     return {
         "BERT-base, batches of 16 by length": rate(
-            lambda texts: classify(sorted(texts, key=len), batch_size=16), texts[:192]
+            lambda texts: classify(sorted(texts, key=len), batch_size=16), texts[:128]
         ),
-        "BERT-base, the pipeline's defaults": rate(classify, texts[:64]),
+        "BERT-base, the pipeline's defaults": rate(classify, texts[:32]),
     }
 
 

@@ -124,6 +124,19 @@ def test_retrain_compare_switch_rescore_and_roll_back(run, home, tmp_path):
     assert run("score", "up")[0]["model"] == shipped
 
 
+def test_a_running_pipeline_switches_model_at_its_next_batch(run, home, tmp_path):
+    toy_rows().write_csv(tmp_path / "own.csv")
+    small = ("--embeddings", write_glove(tmp_path / "glove.txt"), "--width", 4, "--epochs", 1)
+    [trained] = run("sentiment", "train", tmp_path / "own.csv", *small)
+    pipeline, used = TextPipeline(home), []
+    for number, name in enumerate(("shipped", trained["model"], "shipped")):
+        run("models", "use", name)
+        post = {"source": "test", "id": str(number), "kind": "post", "recorded": False}
+        post |= {"event_time": NOON, "known_at": NOON, "text": "bitcoin is going up today"}
+        used += pipeline.process(conform(pl.DataFrame([post]), POSTS))["model"].to_list()
+    assert used == [trained["previous"], trained["model"], trained["previous"]]
+
+
 def test_a_new_model_comes_with_its_card_and_report(run, home, tmp_path):
     own = tmp_path / "<b>own.csv"
     toy_rows().write_csv(own)
