@@ -10,7 +10,7 @@ demo: .venv/.installed
 
 ## Tests that need a server skip, saying why, until `make services` has installed it.
 test: .venv/.installed-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

@@ -19,6 +19,12 @@ pytest_plugins = ["tests.servers", "tests.kafka", "tests.standins.fixtures"]
 CHECKOUT = Path(__file__).parent.parent
 
 
+def pytest_collection_modifyitems(items):
+    """The longest start first, so that no worker is left with one at the end."""
+    longest = ("test_cluster.py", "test_crashes.py", "test_manual.py")
+    items.sort(key=lambda item: item.path.name not in longest)
+
+
 def unavailable(reason):
     """Skip on a developer's machine; in CI a missing part is a failure."""
     if os.environ.get("CI") == "true":
