@@ -13,8 +13,8 @@ ROOT = Path(__file__).parent.parent
 PAGE = ROOT / "docs" / "benchmarks.md"
 # In the order of the page.
 NAMES = (
-    *("sentiment", "pipeline", "live_posts", "bluesky", "kafka_ticks", "imports", "features"),
-    "forecast",
+    *("sentiment", "pipeline", "live_posts", "bluesky", "kafka_ticks", "imports"),
+    *("import_scale", "features", "forecast"),
     *("backtest", "live_call", "api", "sizing", "interfaces", "soak"),
 )
 

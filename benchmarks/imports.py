@@ -1,9 +1,5 @@
 """From a CSV of ticks to one-second bars, with the ticks stored on the way."""
 
-import argparse
-import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections import defaultdict
@@ -147,30 +143,9 @@ def compare(folder: Path) -> None:
         print(f"| {name} | {' | '.join(cells)} |")
 
 
-def scale(folder: Path, counts: list[int]) -> None:
-    print("## Importing years of ticks\n\n`tickmood import ticks` on files of the same layout.\n")
-    print("| Ticks | GB | Seconds | CPU seconds | Peak memory, GB |\n|--:|--:|--:|--:|--:|")
-    for count in counts:
-        write_ticks(csv := folder / "ticks.csv", count)
-        options = ["--symbol", "YM", "--tz", ZONE, "--home", str(folder / str(count))]
-        command = [sys.executable, "-m", "tickmood", "import", "ticks", str(csv), *options]
-        began = time.perf_counter()
-        child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-        _, status, used = os.wait4(child.pid, 0)
-        if status:
-            raise SystemExit("The import failed.")
-        print(
-            f"| {count:,} | {csv.stat().st_size / 1e9:.1f} | {time.perf_counter() - began:.0f} "
-            f"| {used.ru_utime + used.ru_stime:.0f} | {used.ru_maxrss * 1024 / 1e9:.2f} |"
-        )
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--scale", type=int, nargs="+", help="Time the command on so many ticks.")
-    counts = parser.parse_args().scale
     with tempfile.TemporaryDirectory() as folder:
-        scale(Path(folder), counts) if counts else compare(Path(folder))
+        compare(Path(folder))
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         verify,
     )
     from tickmood.service.notebook.tables import (
+        authors,
         download,
         erase,
         import_history,
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Home",
     "TickmoodError",
+    "authors",
     "backtest",
     "download",
     "erase",

@@ -62,6 +62,10 @@ def test_the_mood_equals_pandas_on_the_rows_that_read_gives(home):
     assert (found.mean, found.count) == (pytest.approx(expected.mean(), abs=1e-6), len(expected))
 
 
+def test_authors_account_for_every_text(home):
+    assert tickmood.authors(home=home)["texts"].sum() == len(tickmood.read("scores", home=home))
+
+
 def test_hashes_keep_every_digit_and_mistakes_are_named(tmp_path):
     home = make_home(tmp_path)
     deliver(home, post("a", 0), Deletion(source="test", id="a"))

@@ -122,6 +122,11 @@ def status(*, home: Place = None) -> Any:
     return returned(status(opened(home)))
 
 
+def authors(limit: int | None = None, *, home: Place = None) -> pd.DataFrame:
+    """Authors with their latest statistics, the most prolific first."""
+    return as_pandas(opened(home).catalog.census.authors(limit))
+
+
 def models(*, home: Place = None) -> pd.DataFrame:
     """Every model, and whether it is in use."""
     from tickmood.service.models import list_models
