@@ -15,7 +15,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 NAMES = (
     *("sentiment", "pipeline", "live_posts", "bluesky", "kafka_ticks", "imports"),
     *("import_scale", "features", "forecast"),
-    *("backtest", "live_call", "api", "sizing", "interfaces", "soak"),
+    *("backtest", "live_call", "api", "sizing", "interfaces", "routes", "soak"),
 )
 
 
