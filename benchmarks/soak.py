@@ -83,7 +83,8 @@ def main() -> None:
         f"The record worker makes {COMMITS:,} commits of {TICKS} ticks from the embedded bus, "
         f"without a pause: {COMMITS * STEP_US / 3.6e9:.0f} hours of a live service. Maintenance "
         f"runs every {PER_MINUTE} commits, and Delta keeps a minute of log in place of an hour. "
-        "The time includes publishing and maintenance.\n"
+        "The time includes publishing and maintenance. No scorer runs, so the marks on its topic "
+        "stay on the bus, at 50 bytes each.\n"
     )
     print("| Commits | CPU ms each | Memory, MB | Table's files | On disk | Log files | Bus, MB |")
     print("|--:" * 7 + "|")
