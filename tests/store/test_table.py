@@ -1,4 +1,5 @@
 import shutil
+import time
 from datetime import UTC, datetime, timedelta
 
 import pandas as pd
@@ -124,6 +125,19 @@ def test_blanked_text_survives_in_no_file(table):
     files = [path for path in table.location.folder.rglob("*") if path.is_file()]
     assert any(b"secret 0" in path.read_bytes() for path in files)
     assert not any(b"secret 1" in path.read_bytes() for path in files)
+
+
+def test_an_idle_reader_is_not_fooled_by_a_half_deleted_log(table, monkeypatch):
+    writer = table.writer()
+    writer.append(texts(0))
+    assert table.count() == 1
+    for second in (1, 2, 3):
+        writer.append(texts(second))
+    DeltaTable(table.location.uri).create_checkpoint()
+    (table.location.folder / "_delta_log" / f"{2:020}.json").unlink()
+    later = time.time() + 3600
+    monkeypatch.setattr(time, "time", lambda: later)
+    assert table.count() == 4
 
 
 def test_a_newer_format_is_refused(table):

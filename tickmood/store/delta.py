@@ -16,6 +16,7 @@ from tickmood.core.schemas import TIME, Schema
 
 FORMAT = 1
 _FORMAT_KEY = "tickmood.format"
+_LOG_KEPT_S = 3600
 
 
 @dataclass(frozen=True)
@@ -58,10 +59,15 @@ class Location:
             )
         return table
 
-    def is_newest(self, version: int) -> bool:
-        """Whether a local log surely ends there. Asking Delta takes far longer."""
+    def is_newest(self, version: int, idle_s: float) -> bool:
+        """Whether a local log that ended there `idle_s` ago surely still does.
+
+        Asking Delta takes far longer, but is needed once the next entry could have expired.
+        """
+        if self.folder is None or not 0 <= idle_s < _LOG_KEPT_S / 2:
+            return False
         own, following = (Path(f"{self.uri}/_delta_log/{version + n:020}.json") for n in (0, 1))
-        return self.folder is not None and not following.exists() and own.exists()
+        return not following.exists() and own.exists()
 
     def latest(self, table: DeltaTable | None) -> DeltaTable | None:
         """`table` brought up to date, or opened anew if the log has moved on without it."""
@@ -84,7 +90,7 @@ class Location:
                     # Both far above the maintenance interval, or replaced files are forgotten
                     # before they are deleted.
                     "delta.deletedFileRetentionDuration": "interval 15 minutes",
-                    "delta.logRetentionDuration": "interval 1 hours",
+                    "delta.logRetentionDuration": f"interval {_LOG_KEPT_S} seconds",
                     "delta.checkpointInterval": "20",
                 },
                 raise_if_key_not_exists=False,

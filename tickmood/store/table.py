@@ -1,6 +1,7 @@
 """Reading a table. Any thread may read while any process writes or compacts."""
 
 import threading
+import time
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import TypeVar
@@ -38,6 +39,7 @@ class Table:
         self._lock = threading.Lock()
         self._delta: DeltaTable | None = None
         self._version = -1
+        self._newest_at = 0.0
         self._files: pl.DataFrame | None = None
         self._markers: dict[str, int | None] = {}
         sizes = {"path": pl.String(), "size_bytes": pl.Int64(), "num_records": pl.Int64()}
@@ -145,9 +147,11 @@ class Table:
         return self._markers[name]
 
     def _refresh(self) -> DeltaTable | None:
-        if self.location.is_newest(self._version):
-            return self._delta
-        self._delta = self.location.latest(self._delta)
+        # The wall clock, as Delta ages its log by it, and as it runs on through a suspend.
+        asked = time.time()
+        if not self.location.is_newest(self._version, asked - self._newest_at):
+            self._delta = self.location.latest(self._delta)
+        self._newest_at = asked
         version = self._delta.version() if self._delta else -1
         if version != self._version:
             self._version, self._files, self._markers = version, None, {}
