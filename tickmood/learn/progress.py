@@ -11,7 +11,7 @@ from rich.progress import Progress, TimeElapsedColumn
 def progress_bar(title: str | None) -> Iterator[Callable[[float, str], None]]:
     """Yield `show(fraction done, note)`. With no title nothing is drawn.
 
-    Where standard error is not a terminal, each new note is printed as a line.
+    Where standard error is not a terminal, a line is printed for each new note and each tenth.
     """
     if title is None:
         yield lambda done, note: None
@@ -20,13 +20,14 @@ def progress_bar(title: str | None) -> Iterator[Callable[[float, str], None]]:
     columns = (*Progress.get_default_columns(), TimeElapsedColumn())
     with Progress(*columns, console=console, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=1.0)
-        last_note = ""
+        last = "", 0
 
         def show(done: float, note: str) -> None:
-            nonlocal last_note
+            nonlocal last
             bar.update(task, completed=done, description=f"{title} {note}")
-            if note != last_note and not console.is_terminal:
-                console.print(f"{title} {done:.0%} {note}", soft_wrap=True)
-            last_note = note
+            reached = note, int(10 * done) if done < 1 else last[1]
+            if reached != last and not console.is_terminal:
+                console.print(f"{title} {done:.0%} {note}".rstrip(), soft_wrap=True)
+            last = reached
 
         yield show

@@ -48,7 +48,7 @@ def import_files(
             batch = batch.within(start, end)
             tally.add(batch)
             if batch.done < 1:
-                show(share * batch.done, f"{int(10 * batch.done)}/10 read")
+                show(share * batch.done, "")
             yield batch
 
     with (
