@@ -71,7 +71,10 @@ def backtest(
     home: HomeOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Say whether the calls beat trivial rules, pay their costs, and gain from sentiment."""
+    """Test the calls on history, with costs.
+
+    It says whether they beat trivial rules, pay their costs, and gain from sentiment.
+    """
     from tickmood.core.settings.predictor import revised
     from tickmood.history.writer import check_output, write_table
     from tickmood.service.predict.backtest import backtest

@@ -46,7 +46,10 @@ def train(
     home: HomeOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Teach an LSTM to tell currencies from other assets, and test it on unseen series."""
+    """Teach an LSTM to tell currencies from other assets.
+
+    It is tested on series that it has not seen.
+    """
     from tickmood.predictor.currency.report import conversion, series_table, summary_table
     from tickmood.service import currency
 

@@ -29,7 +29,10 @@ def fetch(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Download sets into the home, checking each file against its pinned hash."""
+    """Download sets into the home.
+
+    Each file is checked against its pinned hash.
+    """
     from tickmood.service.sentiment.data import fetch_data
 
     _show(fetch_data(open_home(home), names, mirror), as_json)

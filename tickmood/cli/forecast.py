@@ -51,7 +51,10 @@ def forecast(
     home: HomeOption = None,
     json: JsonOption = False,
 ) -> None:
-    """A price path with a band, and how it compares with "tomorrow equals today"."""
+    """A price path with a band.
+
+    It says how the path compares with "tomorrow equals today".
+    """
     from tickmood.predictor.forecast.report import accuracy_table, band_record, path_table
     from tickmood.service.forecast import forecast
 

@@ -42,7 +42,10 @@ def import_files(
     home: HomeOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Load history from CSV, TSV, JSON, parquet or xlsx files, plain or compressed."""
+    """Load history from files.
+
+    They may be CSV, TSV, JSON, parquet or xlsx, plain or compressed.
+    """
     from tickmood.core.time import parse_time
     from tickmood.service import imports
 

@@ -73,7 +73,7 @@ def run(
     verbose: Annotated[bool, typer.Option("--verbose", help="Log details too.")] = False,
     home: HomeOption = None,
 ) -> None:
-    """Follow the live sources, score, store, call trends and serve the API."""
+    """Follow the live sources, call trends and serve the API."""
     length = optional(parse_duration, duration)
     with daemon(verbose, timed=True):
         from tickmood.service import run as service

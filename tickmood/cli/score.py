@@ -33,9 +33,9 @@ def score(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Score texts, or a file of them: P(positive) - P(negative), from -1 to 1.
+    """Score texts, or a file of them, from -1 to 1.
 
-    Put -- before a text that starts with a minus.
+    The score is P(positive) - P(negative). Put -- before a text that starts with a minus.
     """
     from tickmood.service.sentiment.scoring import score_by_asset, score_file, score_texts
 

@@ -166,7 +166,7 @@ def evaluate(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """Accuracy and F1 on the test splits of the fetched sets, or on your labelled files."""
+    """Accuracy and F1 on public test splits, or on your files."""
     from tickmood.service.sentiment.comparison import evaluate_models
 
     columns = _columns(text_column, label_column, labels)

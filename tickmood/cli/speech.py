@@ -24,7 +24,10 @@ def speech(
     as_json: JsonOption = False,
     home: HomeOption = None,
 ) -> None:
-    """A speech's tone, hawkish or dovish stance, summary, and change from the last one."""
+    """A speech's tone, stance and summary.
+
+    The stance is hawkish or dovish. It also gives the change from the last speech.
+    """
     from tickmood.core.time import parse_time
     from tickmood.service.sentiment.speeches import report_speech
 

@@ -29,7 +29,7 @@ def verify(
     home: HomeOption = None,
     json: JsonOption = False,
 ) -> None:
-    """Make the live calls again from the tables, and fail if any differs."""
+    """Make the live calls again, and fail if any differs."""
     from tickmood.service.predict.verify import verify
 
     period = optional(parse_time, start), optional(parse_time, end)
