@@ -50,6 +50,12 @@ def test_the_summary_is_the_sentences_on_the_main_subject_in_their_order():
     assert summarise([*sentences, sentences[1]], 2) == [sentences[1], sentences[3]]
 
 
+def test_a_heading_stays_out_of_the_summary():
+    sentences = ["Inflation and Wages", 'I said "inflation is high."3', "Wages rose.", "Hello."]
+    assert summarise(sentences, 2) == sentences[1:3]
+    assert summarise(["inflation is high", "hello"], 1) == ["inflation is high"]
+
+
 def test_stance_tells_tightening_from_easing():
     scorer = load_scorer(device="cpu")
     assert read_speech(scorer, HAWKISH).stance > 0.2

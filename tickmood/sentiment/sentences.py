@@ -4,8 +4,10 @@ import re
 from collections.abc import Iterator
 
 _PARAGRAPH = re.compile(r"\n\s*\n")
-# A stop, perhaps closing quotes and a footnote's number, then something that can start a sentence.
-_STOP = re.compile(r"""[.!?…]["'”’)\]]*(?:(?<![\d.]\.)\d{1,2}|\[\d{1,3}\])? (?=["'“‘(\[$]*(\w+))""")
+# A stop, and perhaps closing quotes and a footnote's number.
+_ENDING = r"""[.!?…]["'”’)\]]*(?:(?<![\d.]\.)\d{1,2}|\[\d{1,3}\])?"""
+_STOP = re.compile(_ENDING + r""" (?=["'“‘(\[$]*(\w+))""")  # before what can start a sentence
+_LAST_STOP = re.compile(_ENDING + "$")
 # These stand before a name or a number, so a capital after them means nothing.
 _BEFORE_NAME = re.compile(
     r"\W*(?:Mr|Mrs|Ms|Messrs|Dr|Prof|Gov|Sen|Rep|Gen|Hon|St|Mt|vs?|cf|e\.g|i\.e|approx)\."
@@ -24,6 +26,10 @@ _OPENER = re.compile(
 def split_sentences(text: str) -> list[str]:
     """A blank line always ends a sentence. A single line break is a space."""
     return [s for part in _PARAGRAPH.split(text) for s in _sentences(" ".join(part.split())) if s]
+
+
+def ends_with_stop(sentence: str) -> bool:
+    return bool(_LAST_STOP.search(sentence))
 
 
 def _sentences(paragraph: str) -> Iterator[str]:

@@ -7,7 +7,7 @@ from heapq import nlargest
 
 from tickmood.sentiment.labels import TONES
 from tickmood.sentiment.scorer import Scorer
-from tickmood.sentiment.sentences import split_sentences
+from tickmood.sentiment.sentences import ends_with_stop, split_sentences
 from tickmood.sentiment.stop_words import STOP_WORDS
 
 _WORD = re.compile(r"[^\W\d_]{2,}")
@@ -53,7 +53,10 @@ def read_speech(scorer: Scorer, text: str, highlights: int = 5) -> Speech:
 
 
 def summarise(sentences: list[str], length: int) -> list[str]:
-    """The sentences whose words are commonest in the whole text, in their own order."""
+    """The sentences whose words are commonest in the whole text, in their own order.
+
+    Headings are left out, unless nothing in the text ends with a stop.
+    """
     words = {s: [w for w in _WORD.findall(s.lower()) if w not in STOP_WORDS] for s in sentences}
     counts = Counter(word for sentence in sentences for word in words[sentence])
 
@@ -62,5 +65,5 @@ def summarise(sentences: list[str], length: int) -> list[str]:
             len(words[sentence]), _USUAL_WORDS
         )
 
-    best = set(nlargest(length, words, key=rank))
+    best = set(nlargest(length, list(filter(ends_with_stop, words)) or words, key=rank))
     return [sentence for sentence in words if sentence in best]
