@@ -62,22 +62,23 @@ def lags(marks: dict[str, datetime | None], at: datetime) -> dict[str, float | N
 
 def health(home: Home) -> list[Health]:
     """What each source and worker last said, unless that was too long ago to believe."""
-    return [
-        part if now() - part.updated_at < _SILENT else _silent(part)
-        for part in home.catalog.health()
-    ]
+    return [_as_stopped(part) if _is_silent(part) else part for part in home.catalog.health()]
 
 
 def forget_replaced(home: Home) -> None:
     """Stop listing a process that died, once another does the same work."""
     parts = home.catalog.health()
-    silent = {part.name for part in parts if now() - part.updated_at >= _SILENT}
+    silent = {part.name for part in parts if _is_silent(part)}
     covered = {part.name.partition("@")[0] for part in parts if part.name not in silent}
     if replaced := [name for name in silent if name.partition("@")[0] in covered]:
         home.catalog.forget_health(replaced)
 
 
-def _silent(part: Health) -> Health:
+def _is_silent(part: Health) -> bool:
+    return now() - part.updated_at >= _SILENT
+
+
+def _as_stopped(part: Health) -> Health:
     since = format_time(part.updated_at)
     return replace(part, ok=False, message=f"not running since {since}; last: {part.message}")
 

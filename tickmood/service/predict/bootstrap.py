@@ -13,7 +13,7 @@ from tickmood.core.time import format_duration, format_time, from_us, now, now_u
 from tickmood.features.arrays import NEVER
 from tickmood.features.texts import concerning
 from tickmood.service.home import Home
-from tickmood.service.predict.shelved import Facts, facts_of, predictor_activations
+from tickmood.service.predict.shelved import Facts, chosen_models, predictor_activations, symbol_of
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +30,7 @@ def bootstrap(home: Home, symbol: str) -> bool:
     A model that calls on another venue than it learnt from is replaced as soon as its own venue
     has enough history. Asking is cheap: a download or a fit that fails is not tried again at once.
     """
-    models = _models_of(home, symbol)
+    models = chosen_models(home, symbol)
     borrowed = next((f for f in models if f and f.venue != f.plan.venues[symbol]), None)
     if models and not borrowed:
         return True
@@ -52,10 +52,10 @@ def bootstrap(home: Home, symbol: str) -> bool:
 
 def outlook(home: Home) -> list[str]:
     """Why a followed symbol has no calls yet, and when calls on prices alone will use text."""
-    roles = {role.rpartition(" ")[0] for role in predictor_activations(home)}
+    called = sorted(map(symbol_of, predictor_activations(home)))
     lines = []
-    for symbol in dict.fromkeys([*home.settings.symbols, *sorted(roles)]):
-        models = _models_of(home, symbol)
+    for symbol in dict.fromkeys([*home.settings.symbols, *called]):
+        models = chosen_models(home, symbol)
         if not models:
             lines.append(_without_model(home, symbol))
         lines += [
@@ -68,15 +68,6 @@ def outlook(home: Home) -> list[str]:
 
 def _cursor(symbol: str) -> str:
     return f"bootstrap:{symbol}"
-
-
-def _models_of(home: Home, symbol: str) -> list[Facts | None]:
-    """One for each horizon; None where the user has switched its calls off."""
-    return [
-        None if chosen[-1].name is None else facts_of(home, chosen[-1].name)
-        for role, chosen in predictor_activations(home).items()
-        if role.rpartition(" ")[0] == symbol
-    ]
 
 
 def _live_venues(home: Home, symbol: str) -> list[str]:

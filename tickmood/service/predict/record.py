@@ -15,7 +15,7 @@ from tickmood.features.texts import concerning, retracted_at
 from tickmood.predictor.dataset import directions, last_moves
 from tickmood.predictor.metrics import Baselines, skill
 from tickmood.service.home import Home
-from tickmood.service.predict.shelved import Facts, Shelved, predictor_activations
+from tickmood.service.predict.shelved import Facts, Shelved, chosen_models
 from tickmood.service.predict.verify import imports_of, market_of
 
 RECORD_HORIZONS = 300
@@ -49,9 +49,8 @@ def hit_rate(home: Home, symbol: str, now: datetime | None = None) -> list[HitRa
     if span is None:
         return []
     now = min(now or datetime.max.replace(tzinfo=span[1].tzinfo), span[1] + timedelta(seconds=1))
-    for role, chosen in predictor_activations(home).items():
-        if role.rpartition(" ")[0] == symbol and chosen[-1].name is not None:
-            rates += _hit_rate(home, Shelved(home, chosen[-1].name).facts, now)
+    for facts in filter(None, chosen_models(home, symbol)):
+        rates += _hit_rate(home, facts, now)
     return sorted(rates, key=lambda rate: rate.horizon_s)
 
 

@@ -56,9 +56,22 @@ def role_of(symbol: str, horizon: timedelta) -> str:
     return f"{symbol} {format_duration(horizon)}"
 
 
+def symbol_of(role: str) -> str:
+    return role.rpartition(" ")[0]
+
+
 def predictor_activations(home: Home) -> dict[str, list[Activation]]:
     """For each symbol and horizon, its choices of model, oldest first."""
-    return {role: chosen for role, chosen in home.models.activations().items() if " " in role}
+    return {role: chosen for role, chosen in home.models.activations().items() if symbol_of(role)}
+
+
+def chosen_models(home: Home, symbol: str) -> list[Facts | None]:
+    """The latest choice for each horizon; None where the user has switched its calls off."""
+    return [
+        None if chosen[-1].name is None else facts_of(home, chosen[-1].name)
+        for role, chosen in predictor_activations(home).items()
+        if symbol_of(role) == symbol
+    ]
 
 
 def facts_of(home: Home, name: str) -> Facts:
