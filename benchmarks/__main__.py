@@ -14,7 +14,7 @@ PAGE = ROOT / "docs" / "benchmarks.md"
 # In the order of the page.
 NAMES = (
     *("sentiment", "pipeline", "live_posts", "bluesky", "kafka_ticks", "imports"),
-    *("import_scale", "features", "forecast"),
+    *("import_scale", "features", "forecast", "training"),
     *("backtest", "live_call", "api", "sizing", "interfaces", "routes", "soak"),
 )
 
