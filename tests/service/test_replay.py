@@ -50,6 +50,13 @@ def test_equal_trades_without_ids_are_all_stored_and_an_import_of_them_adds_none
     assert import_files(home, "ticks", file, BTC).imported == 0
 
 
+def test_an_empty_file_among_others_is_named(tmp_path, caplog):
+    record(Simulator(), 60, tmp_path / "files")
+    (tmp_path / "files" / "cut short.csv").touch()
+    assert replay(make_home(tmp_path / "home"), [tmp_path / "files"], BTC).stored["ticks"] == 60
+    assert "cut short.csv is empty" in caplog.text
+
+
 def test_an_unreadable_file_stops_a_replay_before_anything_is_sent(tmp_path):
     home = make_home(tmp_path / "home")
     record(Simulator(), 60, tmp_path / "files")

@@ -54,10 +54,12 @@ def replay(
     """`speed` is a multiple of real time; without it, as fast as the workers go."""
     if speed is not None and not 0 < speed < 1e12:
         raise TickmoodError("--speed is a number above zero, or max.")
-    before, read = _counts(home), Counter[str]()
-    batches = read_history(paths, None, options, home.settings.timing.latency)
+    before, read, skipped = _counts(home), Counter[str](), list[str]()
+    batches = read_history(paths, None, options, home.settings.timing.latency, skipped)
     with closing(in_time_order(_tapes(batches, start, end, read))) as ordered:
         first = next(ordered, None)  # reads every file, so a bad one stops it before it starts
+        for reason in skipped:
+            log.warning("A file is left out: %s", reason)
         if first is None:
             raise TickmoodError("there are no rows to replay; check the files, --from and --to.")
         resumed = _admit(home, first["known_at"][0], _identity(paths, options, start, end))
