@@ -16,6 +16,7 @@ from tickmood.cli.options import (
     optional,
     print_json,
     print_table,
+    printable,
 )
 from tickmood.cli.predictor_options import option
 from tickmood.core.errors import TickmoodError
@@ -94,8 +95,9 @@ def backtest(
     costs = revised(place.settings.costs, terms)
     hours = shared.session_of(session, None if files and not session else tz)
     with ExitStack() as stack:
+        notes: list[str] = []
         if files:
-            place, symbols = stack.enter_context(home_of_files(place, files, symbols, tz))
+            place, symbols, notes = stack.enter_context(home_of_files(place, files, symbols, tz))
         result = backtest(
             place,
             symbols,
@@ -109,6 +111,7 @@ def backtest(
             placebos=placebos,
             variants=variants,
             rescored=rescored,
+            notes=notes,
             progress=True,
         )
     (print_json if json else _print_summary)(result.summary)
@@ -139,4 +142,4 @@ def _print_summary(found: "Summary") -> None:
             typer.echo()
             print_table(*table)
     for note in found.notes:
-        typer.echo(f"\n{note}")
+        typer.echo(f"\n{printable(note)}")

@@ -228,7 +228,12 @@ def describe(summary: ImportSummary) -> list[str]:
         (len(summary.series) - _LISTED, "symbols"),
     ):
         lines += [f"And {count:,} more {what}; --json lists them."] * (count > 0)
-    lines += [f"Rejected {r.file} line {r.line}: {r.reason}." for r in summary.rejections]
+    return lines + cautions(summary)
+
+
+def cautions(summary: ImportSummary) -> list[str]:
+    """The rows that were left out, and whatever else deserves a second look."""
+    lines = [f"Rejected {r.file} line {r.line}: {r.reason}." for r in summary.rejections]
     if unlisted := summary.rejected - len(summary.rejections):
         lines.append(f"And {unlisted:,} more rejected rows.")
     return lines + [f"Warning: {warning}" for warning in summary.warnings]

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from typer.testing import CliRunner
 
+import tickmood
 from tests.predictor.markets import MINUTE, at, market
 from tickmood.cli.main import app
 from tickmood.core.errors import TickmoodError
@@ -134,12 +135,27 @@ def test_a_spreadsheets_file_gives_the_scores_of_a_clean_one_and_words_are_refus
     saved = frame.rename(columns=str.upper).to_csv(sep=";", decimal=",", na_rep="#N/A", index=False)
     (tmp_path / "saved.csv").write_text(f"My prices\n\n{saved}\n")
     for name in ("clean.parquet", "saved.csv"):
-        with home_of_files(feed.home, [tmp_path / name], ["X"]) as (home, _):
+        with home_of_files(feed.home, [tmp_path / name], ["X"]) as (home, *_):
             scores = home.tables.scores.read().sort("known_at").select("known_at", "score").rows()
         assert scores == [(at(i + 1), score) for i, score in frame["sentiment"].dropna().items()]
     frame.assign(sentiment="bullish").to_parquet(tmp_path / "words.parquet")
     with pytest.raises(TickmoodError, match='"bullish" in column sentiment'):
         figures(feed, tmp_path / "words.parquet")
+
+
+def test_a_files_rejected_rows_and_unadjusted_split_are_told_with_the_result(feed, tmp_path):
+    closes = market(400).bars["close"].to_numpy() / ([1] * 300 + [2] * 100)
+    frame = pd.DataFrame({"Date": pd.bdate_range("2020-01-01", periods=400), "Close": closes})
+    frame.astype({"Close": str}).replace(str(closes[9]), "<b>ask").to_csv(
+        file := tmp_path / "acme.csv", index=False
+    )
+    daily = ("backtest", file, "--horizon", "1d", "--interval", "1d", *LINEAR)
+    rejected, split = json.loads(command(feed, *daily, "--json"))["notes"]
+    assert "acme.csv line 11" in rejected and "unadjusted 2:1 split" in split
+    assert rejected in command(feed, *daily, "--report", report := tmp_path / "report.html")
+    assert "&lt;b&gt;ask" in report.read_text("utf-8")
+    found = tickmood.backtest(data=file, horizon="1d", model="linear", home=tmp_path / "new")
+    assert list(found.notes) == [rejected, split]
 
 
 def test_a_file_of_ticks_gives_what_the_same_ticks_give_from_the_tables(feed, tmp_path):

@@ -94,9 +94,10 @@ def backtest(
     costs = revised(place.settings.costs, charged)
     chosen = revised(place.settings.predictor, settings)
     with ExitStack() as stack:
+        notes: list[str] = []
         if data is not None:
             paths = stack.enter_context(as_paths(data))
-            place, called = stack.enter_context(home_of_files(place, paths, called, tz))
+            place, called, notes = stack.enter_context(home_of_files(place, paths, called, tz))
         found = backtest(
             place,
             called,
@@ -106,6 +107,7 @@ def backtest(
             placebos=placebos,
             variants=variants,
             rescored=rescored,
+            notes=notes,
             **_rows(also, start, end, session, tz),
         )
     if report is not None:

@@ -60,12 +60,14 @@ def backtest(
     placebos: int | None = None,
     variants: int = 1,
     rescored: str | None = None,
+    notes: Sequence[str] = (),
     progress: bool = False,
 ) -> Backtest:
     """Call `symbols` from `test_from` on, as the live worker would have, and judge the calls.
 
     `variants` is how many you have tried, where that is more than the home has seen.
     `rescored` names a sentiment model whose rescores stand in for the stored scores.
+    `notes` are cautions about the data, to go with the result.
     """
     if not 0 <= (placebos or 0) <= MOST_PLACEBOS:
         raise TickmoodError(f"{placebos} placebos cannot be run; give 0 to {MOST_PLACEBOS:,}.")
@@ -104,7 +106,7 @@ def backtest(
         events=event_studies(
             [m for m in markets if m.symbol in called], plan.horizon, dated["key"]
         ),
-        notes=list(_hindsight(home, found, rescored)),
+        notes=[*notes, *_hindsight(home, found, rescored)],
     )
     return Backtest(summary, tested.signals, tested.curve)
 

@@ -17,6 +17,7 @@ from tickmood.history.header import key_of
 from tickmood.history.options import ReadOptions
 from tickmood.history.reader import kind_of, read_history
 from tickmood.history.roles import ALL_NAMES, PRICE_NAMES, TEXT_NAMES
+from tickmood.history.summary import cautions
 from tickmood.history.tables import open_tables
 from tickmood.service.home import Home
 from tickmood.service.imports import import_files
@@ -32,10 +33,11 @@ _SYMBOL_NAMES = {*PRICE_NAMES["symbol"], *TEXT_NAMES["symbol"]}
 @contextmanager
 def home_of_files(
     home: Home, paths: Sequence[str | Path], symbols: Sequence[str] = (), tz: str | None = None
-) -> Iterator[tuple[Home, list[str]]]:
-    """Yield it, and the symbols to test. Its tables are temporary; all else is that of `home`.
+) -> Iterator[tuple[Home, list[str], list[str]]]:
+    """Yield it, the symbols to test, and the cautions that `import` would have printed.
 
-    Files are read as `import` reads them. A file of prices may have a column of sentiment.
+    Its tables are temporary; all else is that of `home`. A file of prices may have a column of
+    sentiment.
     """
     named, files = symbols_in(symbols) if symbols else [], find_files(paths)
     kinds = {file: kind_of(file, ReadOptions(symbol="ANY", tz=tz)) for file in files}
@@ -47,11 +49,12 @@ def home_of_files(
         scratch.settings, scratch.models = home.settings, home.models
         # An import counts authors and keywords into the catalog.
         scratch.tables, scratch.catalog = Tables(folder), Catalog(f"sqlite:///{folder}/catalog.db")
+        notes = []
         for file in prices:
             columns = _columns(file)
             own = None if columns.keys() & _SYMBOL_NAMES else _symbol_for(file, named)
             options = ReadOptions(symbol=own, tz=tz)
-            import_files(scratch, kinds[file], file, options)
+            notes += cautions(import_files(scratch, kinds[file], file, options))
             if column := _sentiment_column(columns):
                 _store_scores(scratch, file, column, options, kinds[file] == "bars")
         held = _symbols_with_prices(scratch)
@@ -63,9 +66,10 @@ def home_of_files(
         for file in (file for file in files if file not in prices):
             tagged = kinds[file] == "posts" and len(held) == 1
             own = held[0] if tagged and not _columns(file).keys() & _SYMBOL_NAMES else None
-            import_files(scratch, kinds[file], file, ReadOptions(symbol=own, tz=tz))
+            options = ReadOptions(symbol=own, tz=tz)
+            notes += cautions(import_files(scratch, kinds[file], file, options))
         scratch.catalog = home.catalog
-        yield scratch, named or held
+        yield scratch, named or held, notes
 
 
 def _columns(file: Path) -> dict[str, str]:
