@@ -1,8 +1,11 @@
-from tickmood.learn.progress import progress_bar
+from tickmood.learn import progress
 
 
-def test_a_log_gets_a_line_for_each_tenth_and_each_new_note(capsys):
-    with progress_bar("Working") as show:
-        for done, note in ((0.01, ""), (0.12, ""), (0.19, ""), (0.19, "storing"), (1, "storing")):
+def test_a_log_gets_a_line_for_each_new_note_and_each_slow_tenth(capsys, monkeypatch):
+    second = 0
+    monkeypatch.setattr(progress, "monotonic", lambda: second)
+    with progress.progress_bar("Working") as show:
+        for taken, done, note in ((1, 0.1, ""), (9, 0.2, ""), (9, 0.29, ""), (0, 0.29, "storing")):
+            second += taken
             show(done, note)
-    assert capsys.readouterr().err.splitlines() == ["Working 12%", "Working 19% storing"]
+    assert capsys.readouterr().err.splitlines() == ["Working 20%", "Working 29% storing"]

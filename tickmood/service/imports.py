@@ -47,8 +47,7 @@ def import_files(
         for batch in read_history(paths, kind, options, home.settings.timing.latency, skipped):
             batch = batch.within(start, end)
             tally.add(batch)
-            if batch.done < 1:
-                show(share * batch.done, "")
+            show(share * batch.done, "")
             yield batch
 
     with (
