@@ -160,5 +160,5 @@ class Supervisor:
 def _after(seconds: float) -> str:
     if seconds < 1:
         return "now"
-    unit = 60 if seconds > 120 else 1
+    unit = next((unit for unit in (3600, 60) if seconds > 2 * unit), 1)
     return f"in {format_duration(timedelta(seconds=round(seconds / unit) * unit))}"
