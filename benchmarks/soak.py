@@ -98,7 +98,8 @@ async def soak(home: Home, load: Load) -> None:
         stop.set()
     erase_requested(home)
     posts = home.tables.scores.read(lambda rows: rows.filter(pl.col("kind") == "post"))
-    assert home.tables.ticks.count() == load.steps * load.ticks
+    ids = home.tables.ticks.read(lambda rows: rows.select("id"))
+    assert ids.height == ids.n_unique() == load.steps * load.ticks
     assert posts.height == posts["key"].n_unique() == load.steps * load.posts
     assert posts["text"].null_count() == load.steps // DELETE_EVERY
 
