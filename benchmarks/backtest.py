@@ -4,7 +4,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from datetime import timedelta
 from functools import partial
 
@@ -12,6 +11,7 @@ import numpy as np
 import polars as pl
 import vectorbt
 
+from benchmarks.timing import fastest
 from tickmood.core.schemas import TIME
 from tickmood.predictor.models.interface import Array
 from tickmood.predictor.simulation import simulate
@@ -31,14 +31,6 @@ def theirs(prices: Array, signals: dict[str, Array]) -> Array:
     return np.asarray(portfolio.value()) / 1e100
 
 
-def fastest(work: Callable[[], Array]) -> tuple[float, Array]:
-    seconds = []
-    for _ in range(RUNS):
-        began, result = time.perf_counter(), work()
-        seconds.append(time.perf_counter() - began)
-    return min(seconds), result
-
-
 def simulation() -> None:
     random = np.random.default_rng(0)
     prices = 100 * np.exp(random.normal(0, 2e-4, BARS).cumsum())
@@ -49,8 +41,8 @@ def simulation() -> None:
     signals = {"entries": sides > 0, "short_entries": sides < 0, "exits": flat}
     signals["short_exits"] = flat
     theirs(prices[:1000], {name: values[:1000] for name, values in signals.items()})
-    mine, equity = fastest(partial(ours, prices, sides))
-    peer, value = fastest(partial(theirs, prices, signals))
+    mine, equity = fastest(partial(ours, prices, sides), RUNS)
+    peer, value = fastest(partial(theirs, prices, signals), RUNS)
     apart = np.abs(equity / value - 1).max()
     print(f"| {HELD:,} | {mine:.3f} s | {peer:.2f} s | {peer / mine:.0f} | {apart:.0e} |")
 

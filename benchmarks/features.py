@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import timedelta
@@ -15,6 +14,7 @@ import pandas as pd
 import polars as pl
 import talib
 
+from benchmarks.timing import fastest
 from tickmood.core.schemas import SCORES, TICKS, conform
 from tickmood.core.settings.features import FeatureSettings
 from tickmood.core.time import from_us
@@ -177,12 +177,8 @@ def mood_ways(scores: pl.DataFrame, folder: str) -> Ways:
 
 
 def timed(work: Callable[[], object]) -> tuple[float, object]:
-    best = float("inf")
-    for _ in range(RUNS):
-        began = time.perf_counter()
-        result = work()
-        best = min(best, time.perf_counter() - began)
-    return 1000 * best, result
+    seconds, result = fastest(work, RUNS)
+    return 1000 * seconds, result
 
 
 def row(job: str, ways: Ways) -> str:

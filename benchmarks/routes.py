@@ -9,10 +9,8 @@ import httpx
 
 import tickmood
 from benchmarks.api import serving
-from benchmarks.interfaces import AT, HOURS, PLAN
-from tests.recordings import record
+from benchmarks.interfaces import AT, HOURS, PLAN, write_inputs
 from tests.servers import free_ports
-from tickmood.ingest.simulator import Simulator
 
 REPEATS = 9
 BODIES = {
@@ -44,10 +42,9 @@ def timed(api: httpx.Client, method: str, address: str) -> str:
 
 def measure(hours: int) -> dict[str, str]:
     with tempfile.TemporaryDirectory() as scratch:
-        folder, simulator = Path(scratch), Simulator(seed=7)
+        folder = Path(scratch)
         home, (port,) = tickmood.Home(folder / "home"), free_ports(1)
-        record(simulator, hours * 3600, folder / "past")
-        record(simulator, hours * 60, folder / "next")
+        write_inputs(folder, hours)
         for kind in ("posts", "ticks"):
             tickmood.import_history(kind, folder / "past" / f"{kind}.csv", symbol="SIM", home=home)
         tickmood.train("SIM", home=home, **PLAN)

@@ -16,7 +16,7 @@ from tests.homes import make_home
 from tests.kafka import bus_settings, running_broker
 from tickmood.bus.outlet import Outlet
 from tickmood.core.events import Mark
-from tickmood.core.time import now, now_us
+from tickmood.core.time import now, now_us, to_us
 from tickmood.ingest.screening import Screener
 from tickmood.service.census import update_census
 from tickmood.service.home import Home
@@ -59,7 +59,7 @@ async def stream(home: Home) -> None:
 
         def caught_up() -> bool:
             mark = home.tables.scores.watermark()
-            return mark is not None and mark.timestamp() * 1e6 >= last - 1
+            return mark is not None and to_us(mark) >= last
 
         with costing("Scorer: Kafka, screening, the model and the commit"):
             worker = asyncio.create_task(Worker(home, bus, ScoreStage, Pulse(home, "s")).run(stop))

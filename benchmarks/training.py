@@ -1,12 +1,13 @@
 """Fitting the predictor's networks, against the DataLoader loop that most people would write."""
 
-import time
+from functools import partial
 
 import numpy as np
 import torch
 from torch import nn
 from torch.utils.data import DataLoader, Dataset
 
+from benchmarks.timing import fastest
 from tickmood.core.settings.predictor import NetworkSettings, PredictorSettings
 from tickmood.learn.device import pick_device
 from tickmood.predictor.models.interface import Examples, Inputs, Task, Windows
@@ -85,13 +86,9 @@ def main() -> None:
     for model in ("mlp", "gru", "transformer"):
         seconds, cells = [], []
         for way in (ours, plain):
-            runs = []
-            for _ in range(RUNS):
-                began = time.perf_counter()
-                outputs = way(model, train, held_out)
-                runs.append(time.perf_counter() - began)
-            seconds.append(min(runs))
-            cells.append(f"{min(runs):.2f} | {np.mean(outputs.argmax(1) == held_out.targets):.1%}")
+            taken, outputs = fastest(partial(way, model, train, held_out), RUNS)
+            seconds.append(taken)
+            cells.append(f"{taken:.2f} | {np.mean(outputs.argmax(1) == held_out.targets):.1%}")
         print(f"| {model} | {' | '.join(cells)} | {seconds[1] / seconds[0]:.1f} |")
 
 

@@ -142,15 +142,20 @@ def test_what_cannot_be_loaded_is_explained(home):
         load_market(home, "ABC", HOUR, START + 99 * DAY)
 
 
-def test_a_feature_in_the_users_file_reaches_the_table(home, monkeypatch):
-    monkeypatch.setitem(BAR_FEATURES, "doubled", None)
+def add_own_feature(home, monkeypatch, name, expression):
+    monkeypatch.setitem(BAR_FEATURES, name, None)  # so that it is unregistered afterwards
     (home.path / "mine.py").write_text(
+        "import numpy as np\n"
         "from tickmood.features.registry import feature\n"
         "@feature(lookback=1)\n"
-        "def doubled(bars):\n"
-        "    return 2 * bars.close\n"
+        f"def {name}(bars):\n"
+        f"    return {expression}\n"
     )
     home.settings_path.write_text('[features]\nplugins = ["mine.py"]')
+
+
+def test_a_feature_in_the_users_file_reaches_the_table(home, monkeypatch):
+    add_own_feature(home, monkeypatch, "doubled", "2 * bars.close")
     store(home.tables.ticks, random_ticks(6))
     table = feature_table(home, "ABC", HOUR)
     np.testing.assert_allclose(table["doubled"], 2 * table["close"], 1e-6)
@@ -158,15 +163,7 @@ def test_a_feature_in_the_users_file_reaches_the_table(home, monkeypatch):
 
 
 def test_a_users_feature_that_reads_the_future_is_refused(home, monkeypatch):
-    monkeypatch.setitem(BAR_FEATURES, "tomorrow", None)
-    (home.path / "mine.py").write_text(
-        "import numpy as np\n"
-        "from tickmood.features.registry import feature\n"
-        "@feature(lookback=1)\n"
-        "def tomorrow(bars):\n"
-        "    return np.roll(bars.close, -1)\n"
-    )
-    home.settings_path.write_text('[features]\nplugins = ["mine.py"]')
+    add_own_feature(home, monkeypatch, "tomorrow", "np.roll(bars.close, -1)")
     for _ in range(2):
         with pytest.raises(TickmoodError, match=r"mine\.py: Feature tomorrow .* reads the future"):
             feature_table(home, "ABC", HOUR)
